@@ -2,28 +2,24 @@
 
 from alcore import querying
 from alcore.active import simulate
-from alcore.annotation import ActiveLearner, load_model, read, save_model
+from alcore.annotation import ActiveLearner, RuleError, load_model, read, save_model
 from alcore.constraints import AtMostOne, Follows, Forbid, Requires, Rule
 from alcore.cost import Cost
-from alcore.data.alignments import load_xlwa, read_alignments
-from alcore.data.cranfield import load_cranfield
+from alcore.data.alignments import read_alignments
+from alcore.data.conll import read_conll
+from alcore.data.corpus import Corpus
 from alcore.data.instances import Instance
 from alcore.data.lexicon import Lexicon
 from alcore.data.link_features import link_features
-from alcore.data.loaders import (
-    load_conll2000,
-    load_conll2002,
-    load_cora,
-    load_gazetteers,
-    load_names,
-)
+from alcore.data.loaders import load_cora
 from alcore.data.rankings import read_letor
-from alcore.data.readers import Corpus, read_conll, read_tagged
 from alcore.data.segment_features import segment_features
+from alcore.data.span_features import span_features
 from alcore.data.srl import load_srl
 from alcore.data.synthetic import make_synthetic
+from alcore.data.tagged import read_tagged
 from alcore.data.tokens import token_features
-from alcore.data.trees import load_treebank, read_trees, span_features
+from alcore.data.trees import read_trees
 from alcore.labeling import Labeling
 from alcore.learners.crf import CRF
 from alcore.learners.hmm import HMM
@@ -77,21 +73,15 @@ __all__ = [
     "Ranking",
     "Requires",
     "Rule",
+    "RuleError",
     "Segments",
     "Tree",
     "alignment_error",
     "bracket_f1",
     "link_features",
-    "load_conll2000",
-    "load_conll2002",
     "load_cora",
-    "load_cranfield",
-    "load_gazetteers",
     "load_model",
-    "load_names",
     "load_srl",
-    "load_treebank",
-    "load_xlwa",
     "make_synthetic",
     "mean_average_precision",
     "ndcg",

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
 from tqdm import tqdm
 
@@ -14,9 +13,10 @@ from alcore.checks import number, whole_number
 from alcore.cost import Cost
 from alcore.inference import UNKNOWN
 from alcore.learner import Learner
+from alcore.parallel import spread, stays_here
 from alcore.problem import Problem, warn_relaxed
 from alcore.querying import Query, binary, entropy, least_confidence, resolve
-from alcore.run import COLUMNS, SLACK, Labelled, Metric, Run
+from alcore.run import COLUMNS, SLACK, Labelled, Metric, Planned, Run, Split, curve
 
 Labels = Iterable[Sequence[Any]]
 Queries = str | Query | Iterable[str | Query] | Mapping[str, str | Query]
@@ -59,7 +59,8 @@ def simulate(
         budget: end each run when its next question would take the cost beyond this.
         metrics: further columns, each a function of the true and the predicted test labels.
         clamp: whether queries see the revealed labels as fixed.
-        n_jobs: worker processes, or -1 for all cores. The result does not depend on it.
+        n_jobs: worker processes, or -1 for all cores. Inside `joblib.parallel_config("dask")` the
+            runs go to that cluster, unless this is 1. The result depends on neither.
         random_state: the seed of the folds, of ties and of `pool.rng`.
         progress: show a progress bar.
 
@@ -90,7 +91,7 @@ def simulate(
         random_state=random_state,
     )
     with tqdm(
-        total=sum(len(run.schedule) for run in runs), unit="round", disable=not progress
+        total=sum(len(run.schedule) for _, run in runs), unit="round", disable=not progress
     ) as bar:
         curves = pd.concat(execute(runs, n_jobs, bar), ignore_index=True)
         bar.total = bar.n  # a budget ends runs early
@@ -114,11 +115,11 @@ def plan(
     metrics: Mapping[str, Metric] | None = None,
     clamp: bool = True,
     random_state: int | None = 0,
-) -> list[Run]:
+) -> list[Planned]:
     """Check the arguments of `simulate`, encode the data once, and list the runs."""
     named = _named(queries, unit)
     for query in named.values():
-        _check_fit(query, model)
+        _check_query(query, model)
     if isinstance(schedule, str) or not isinstance(schedule, Iterable | None):
         raise ValueError(f"schedule must be a list of running totals, not {schedule!r}")
     given = np.random.default_rng().integers(2**32) if random_state is None else random_state
@@ -131,8 +132,9 @@ def plan(
     limit = np.inf if budget is None else number("budget", budget, 0)
     shared: dict[str, Any] = {"unit": unit, "k": k, "cost": cost, "budget": limit}
     shared |= {"metrics": _checked_metrics(metrics), "clamp": clamp, "seed": seed}
-    folds: list[dict[str, Any]] = []
-    for pool, held_out, labels in _splits(model, X, list(y), cv, test, seed):
+    folds = []
+    for split in _splits(model, X, list(y), cv, test, seed):
+        pool = split.pool
         prices = pool.question_prices(pool.gold != UNKNOWN, unit, k, cost)
         if prices.min() > limit + SLACK:
             raise ValueError(
@@ -142,23 +144,22 @@ def plan(
         size, least = pool.size(unit), prices.min() if unit == "instance" else cost.answer
         reach = int(min(size, limit / least + SLACK)) if least else size
         totals = _geometric(reach, k) if wanted is None else _totals(wanted, size, unit)
-        folds.append({"pool": pool, "test": held_out, "test_labels": labels, "schedule": totals})
+        folds.append((split, totals))
     return [
-        Run(clone(model), name=name, query=query, fold=fold, **data, **shared)
+        (split, Run(clone(model), name=name, query=query, fold=fold, schedule=totals, **shared))
         for name, query in named.items()
-        for fold, data in enumerate(folds)
+        for fold, (split, totals) in enumerate(folds)
     ]
 
 
-def execute(runs: Iterable[Run], n_jobs: int | None, bar: tqdm) -> Iterator[pd.DataFrame]:
-    """The curve of each run, in order. Workers only compute: orphans can write nothing."""
-    parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None, batch_size=1)
-    if effective_n_jobs(n_jobs) == 1:
-        yield from (run.curve(bar.update) for run in runs)
+def execute(runs: Iterable[Planned], n_jobs: int | None, bar: tqdm) -> Iterator[pd.DataFrame]:
+    """The curve of each run, in order."""
+    if stays_here(n_jobs):
+        yield from (curve(split, run, bar.update) for split, run in runs)
         return
-    for curve in parallel(delayed(Run.curve)(run) for run in runs):
-        bar.update(len(curve))
-        yield curve
+    for done in spread(curve, runs, n_jobs):
+        bar.update(len(done))
+        yield done
 
 
 def _named(queries: Queries, unit: str) -> dict[str, Query]:
@@ -173,15 +174,13 @@ def _named(queries: Queries, unit: str) -> dict[str, Query]:
     return {name: resolve(query, unit) for name, query in queries.items()}
 
 
-def _check_fit(query: Query, model: Learner) -> None:
+def _check_query(query: Query, model: Learner) -> None:
     """Refuse now what would otherwise fail only after the other queries have run."""
-    model._encoder()
+    model._check()
     if query is binary and len(model.structure.labels) != 2:
         raise ValueError(f"the query 'binary' needs 2 labels, not {len(model.structure.labels)}")
-    if query in (entropy, least_confidence) and type(model)._posterior is Learner._posterior:
-        raise ValueError(
-            f"the query {query.__name__!r} needs probabilities, which {type(model).__name__} lacks"
-        )
+    if query in (entropy, least_confidence):
+        model._need_probabilities(f"the query {query.__name__!r}")
 
 
 def _checked_metrics(metrics: Mapping[str, Metric] | None) -> dict[str, Metric]:
@@ -200,8 +199,7 @@ def _splits(
     cv: int | None,
     test: tuple[Iterable[Any], Labels] | None,
     seed: int,
-) -> Iterator[tuple[Labelled, Labelled, list[list[Any]]]]:
-    """For each fold: the pool, the test set and the test labels as the user gave them."""
+) -> list[Split]:
     if cv is not None and test is not None:
         raise ValueError("give either cv or test, not both")
     encoder = model._encoder()
@@ -215,7 +213,7 @@ def _splits(
             held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
             raise ValueError(f"in test: {error}") from None
-        splits = [(data, held_out, labels)]
+        splits = [Split(data, held_out, labels)]
     else:
         n_folds = whole_number("cv", 5 if cv is None else cv, 2)
         if n_folds > len(batch):
@@ -224,10 +222,10 @@ def _splits(
         parts = [
             (np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(n_folds)
         ]
-        splits = [(data.take(a), data.take(b), [list(y[i]) for i in b]) for a, b in parts]
-    if not all(pool.size("variable") and held_out.size("variable") for pool, held_out, _ in splits):
+        splits = [Split(data.take(a), data.take(b), [list(y[i]) for i in b]) for a, b in parts]
+    if not all(split.pool.size("variable") and split.test.size("variable") for split in splits):
         raise ValueError("the pool and the test set each need at least one labelled variable")
-    yield from splits
+    return splits
 
 
 def _geometric(size: int, k: int) -> tuple[int, ...]:

@@ -22,6 +22,12 @@ def number(name: str, value: Any, least: float, most: float = math.inf) -> float
     return float(value)
 
 
+def positive(name: str, value: Any) -> None:
+    """Refuse a `value` that is not a finite number above 0."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be above 0, not {value!r}")
+
+
 def one_of(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a `value` that is not among `choices`."""
     if value not in list(choices):

@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
 from numba.extending import intrinsic, overload, register_jitable
 
 from alcore.caching import cache_folder, source_digest
@@ -20,10 +21,19 @@ _KERNELS = cache_folder() / "kernels" / source_digest(rb"alcore\.compiled|NamedT
 
 def kernel(function: F) -> F:
     """Compile a function of plain arrays, and keep the machine code between processes."""
+    return _cached(function, nogil=True)
+
+
+def locked_kernel(function: F) -> F:
+    """A `kernel` that keeps the interpreter lock, so that it may look at Python's objects."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: F, *, nogil: bool) -> F:
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_KERNELS)
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(F, numba.njit(cache=True, nogil=nogil, error_model="numpy")(function))
     finally:
         config.CACHE_DIR = users_folder
 
@@ -107,6 +117,29 @@ def borrowed(arguments: T) -> T:
 def _borrowed(arguments: Any) -> Any:
     def compiled(arguments: Any) -> Any:
         return _uncounted(arguments)  # type: ignore[call-arg]
+
+    return compiled
+
+
+def prefetch(address: Any) -> None:
+    """Have the processor start to load some memory. It changes no result, whatever the address."""
+
+
+@intrinsic
+def _prefetch(_: Any, kind: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        pointer, word = builder.inttoptr(args[0], ir.IntType(8).as_pointer()), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], signature)
+        builder.call(function, [pointer, word(0), word(3), word(1)])  # to read, to keep, data
+
+    return numba.types.void(kind), emit
+
+
+@overload(prefetch, jit_options={"forceinline": True})
+def _compiled_prefetch(address: Any) -> Any:
+    def compiled(address: Any) -> None:
+        _prefetch(address)  # type: ignore[call-arg]
 
     return compiled
 

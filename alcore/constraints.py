@@ -104,7 +104,10 @@ class Forbid(Constraint):
 
 @dataclass(frozen=True)
 class Follows(Constraint):
-    """`label` comes only directly after the labels `after`; with `always`, it must come there."""
+    """`label` comes only directly after the labels `after`.
+
+    With `always` it must come there, unless the labelling ends.
+    """
 
     label: Label
     after: Sequence[Label]

@@ -5,14 +5,16 @@ An output gives each variable a value, the index of a label. Its score is the su
 variables, if the structure has such parts. Clamping a label, forbidding one and adding Hamming
 cost are all edits of `scores`.
 
-A `Structure` binds to a batch of instances and gives a *space*: a named tuple, whose methods are
-compiled, or any other object, whose methods run in Python. A space must have `decode`. The other
-methods below are derived from it, and a space may override them for speed.
+A `Structure` binds to a batch of instances and gives a *space*: one of this package's named tuples,
+whose methods are compiled, or any other object, whose methods run in Python. A space must have
+`decode`, and `joint_parts` if it has joint weights. `max_marginals` and `rivals` are derived from
+`decode`, and a space may override them for speed.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -54,17 +56,18 @@ def rivals(
     `rival[t]` is its value there, and `margin[t]` how far it trails. If there is none, they are
     -1 and inf. The second-best output is the rival with the smallest margin.
     """
-    forbid_and_decode(space, i, np.arange(len(scores)), scores, joint, best, rival, margin)
+    marginals = np.empty(scores.shape)
+    max_marginals(space, i, scores, joint, marginals)
+    read_rivals(range(len(best)), marginals, best, rival, margin)
 
 
 @method
 def sum_marginals(
-    space: Space, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+    space: Space, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
 ) -> float:
     """Return log Z, for a `probabilistic` structure, where P(output) = exp(score) / Z.
 
-    `out[t, k]` becomes P(variable t has value k), and `total` grows by `amount` times the expected
-    `joint_parts`.
+    `out[t, k]` becomes P(variable t has value k), and `total` grows by the expected `joint_parts`.
     """
     raise NotImplementedError("this structure has no sum-marginals")
 
@@ -120,6 +123,7 @@ def forbid_and_decode(
     rival: Ints,
     margin: Floats,
 ) -> None:
+    """`rivals` for a space whose max-marginals are dear: one decode for each variable."""
     other = best.copy()
     top = decode(space, i, scores, joint, other)
     for t in variables:
@@ -131,14 +135,14 @@ def forbid_and_decode(
 
 @inlined
 def read_rivals(
-    variables: Ints, marginals: Floats, best: Ints, rival: Ints, margin: Floats
+    variables: Iterable[Any], marginals: Floats, best: Ints, rival: Ints, margin: Floats
 ) -> None:
-    """`rivals` for a space whose max-marginals are cheap: the largest one outside `best`."""
+    """A variable's rival is its largest max-marginal outside `best`."""
     for t in variables:
         other, top = -1, -np.inf
         for k in range(marginals.shape[1]):
-            if k != best[t] and marginals[t, k] > top:
-                other, top = k, marginals[t, k]
+            total = -np.inf if k == best[t] else marginals[t, k]
+            other, top = k if total > top else other, max(top, total)
         rival[t], margin[t] = other, marginals[t, best[t]] - top
 
 
@@ -154,11 +158,18 @@ def best_other(
     while True:
         other, top = -1, floor
         for j in range(scores.shape[1]):
-            if scores[t, j] > top and j != k and legal[j] >= 0:
-                other, top = j, scores[t, j]
+            score = scores[t, j] if (j != k) & (legal[j] >= 0) else -np.inf
+            other, top = j if score > top else other, max(top, score)
         if other < 0 or legal[other] > 0:
             return other
         legal[other] = 1 if clamped_score(space, i, scores, joint, t, other) > -np.inf else -1
+
+
+def listed(labels: Iterable[Any]) -> list[Any]:
+    """Labels as plain values, in an order that is the same in every process."""
+    if isinstance(labels, set | frozenset):
+        return sorted(labels, key=repr)
+    return labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
 
 
 class Structure:
@@ -170,6 +181,7 @@ class Structure:
         declared: the constraints as they were given, where one may stand for several.
         exact: whether inference always finds the best output.
         probabilistic: whether its space has `sum_marginals`.
+        unrestricted: whether every assignment of labels is legal, `Instance.allowed` aside.
         own_loss: whether it is trained by `loss_augmented` and `calibrate`, not for Hamming loss.
         n_joint: the number of joint weights that need no features, such as transitions.
         per_part_feature: the number of joint weights for each feature of an `Instance`'s `parts`.
@@ -179,14 +191,13 @@ class Structure:
 
     exact = True
     probabilistic = False
+    unrestricted = False
     own_loss = False
     n_joint = 0
     per_part_feature = 0
 
     def __init__(self, labels: Iterable[Label], *, constraints: Iterable[Constraint] = ()) -> None:
-        if isinstance(labels, set | frozenset):  # their order would change from run to run
-            labels = sorted(labels, key=repr)
-        self.labels = tuple(labels.tolist() if isinstance(labels, np.ndarray) else labels)
+        self.labels = tuple(listed(labels))
         self.declared = tuple(constraints)
         if not self.labels or None in self.labels or len(self.index) < len(self.labels):
             raise ValueError(
@@ -227,16 +238,11 @@ class Structure:
 
     def decode(self, scores: ArrayLike) -> list[Any]:
         """The best legal labels for `scores` of shape (variables, labels); -inf forbids."""
-        problem, table = self._single(scores)
-        return [self.labels[k] for k in problem.decode(table, np.zeros(self.n_joint))]
+        return self._decode(scores, np.zeros(self.n_joint))
 
     def max_marginals(self, scores: ArrayLike) -> Floats:
         """`[t, k]`: the best legal total with variable t fixed to label k, else -inf."""
-        problem, table = self._single(scores)
-        marginals = problem.max_marginals(table, np.zeros(self.n_joint))
-        if not np.isfinite(marginals).any():
-            problem.decode(np.zeros_like(table), np.zeros(self.n_joint))  # unsatisfiable: raises
-        return marginals
+        return self._max_marginals(scores, np.zeros(self.n_joint))
 
     @cached_property
     def index(self) -> dict[Label, int]:
@@ -255,11 +261,14 @@ class Structure:
 
         With `foreign`, a label that the structure lacks gets an index that no prediction has.
         """
-        y = list(y)
+        y, index = list(y), {**self.index, None: UNKNOWN}
         if len(y) != len(lengths):
             raise ValueError(f"X has {len(lengths)} instances but y has {len(y)}")
-        index, absent = {**self.index, None: UNKNOWN}, len(self.labels)
+        with suppress(KeyError, TypeError):  # the loop below finds what is wrong, and where
+            if list(map(len, y)) == lengths.tolist():
+                return np.fromiter(map(index.__getitem__, chain.from_iterable(y)), np.int64)
         values: list[int] = []
+        absent = len(self.labels)
         for i, (labels, n) in enumerate(zip(y, lengths.tolist(), strict=True)):
             try:
                 row = [index.get(label, absent) for label in labels]
@@ -277,6 +286,18 @@ class Structure:
         """The inverse of `values`: a list of labels for each instance."""
         labels = [None if k == UNKNOWN else self.labels[k] for k in values.tolist()]
         return [labels[a:b] for a, b in pairwise(offsets.tolist())]
+
+    def _decode(self, scores: ArrayLike, joint: Floats) -> list[Any]:
+        problem, table = self._single(scores)
+        return [self.labels[k] for k in problem.decode(table, joint)]
+
+    def _max_marginals(self, scores: ArrayLike, joint: Floats) -> Floats:
+        problem, table = self._single(scores)
+        marginals = problem.max_marginals(table, joint)
+        if np.isfinite(marginals).any():
+            return marginals
+        self.decode(np.zeros_like(table))  # raises if the rules are unsatisfiable
+        return np.full_like(table, -np.inf)
 
     def _single(self, scores: ArrayLike) -> tuple[Any, Floats]:
         from alcore.problem import Problem

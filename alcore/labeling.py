@@ -14,6 +14,7 @@ from alcore.compiled import inlined
 from alcore.constraints import Constraint, Rule
 from alcore.data.instances import Batch, Flags, Floats, Ints, Label
 from alcore.inference import Structure
+from alcore.scanning import scan, scan_marginals, scan_sums, sum_alone
 from alcore.search import Automata, PythonRules, automata, search
 
 MOST_TO_LIST = 20_000  # labellings that are worth checking one by one
@@ -26,7 +27,8 @@ class Labeling(Structure):
     Inference is exact: a scan of the legal labellings where they are few, and a best-first search
     elsewhere. Constraints hold within each group of an `Instance`, or else the whole instance.
     Probabilities are normalised over the legal labellings where those are scanned. Elsewhere they
-    cover all that `Instance.allowed` permits, and the constraints shape only decoding.
+    cover all that `Instance.allowed` permits, and the constraints shape only decoding. Where it
+    searches, margins cost a search for each variable, so they are quadratic in a group's size.
 
     Args:
         labels: the labels; any hashable values but `None`.
@@ -46,6 +48,7 @@ class Labeling(Structure):
         super().__init__(labels, constraints=constraints)
         self.beam = None if beam is None else whole_number("beam", beam, 1)
         self.exact = beam is None
+        self.unrestricted = not self.constraints
         self._opaque = any(isinstance(constraint, Rule) for constraint in self.constraints)
         self._tables: dict[tuple[int, bytes], list[int] | None] = {}
 
@@ -53,18 +56,22 @@ class Labeling(Structure):
         beam = f", beam={self.beam}" if self.beam else ""
         return f"Labeling({list(self.labels)}, constraints={list(self.constraints)}{beam})"
 
-    def bind(self, batch: Batch, enforced: Flags) -> "LabelingSpace":
+    def bind(self, batch: Batch, enforced: Flags) -> "LabelingSpace | FreeSpace":
+        if self.unrestricted:
+            return FreeSpace(np.arange(len(self.labels), dtype=np.uint32))
         first_group, starts, members = batch.groups
         owner, sizes = np.repeat(np.arange(len(batch)), np.diff(first_group)), np.diff(starts)
         usual = np.all(enforced[owner], axis=1)
         kinds = [np.flatnonzero(usual & (sizes == n)) for n in set(sizes[usual].tolist())]
         cells: list[int] = []
-        table = np.full((len(sizes), 2), -1)
+        table, placed = np.full((len(sizes), 2), -1), dict[int, tuple[int, int]]()
         for alike in [*kinds, *np.flatnonzero(~usual)[:, None]]:
             listed = self._table(int(sizes[alike[0]]), enforced[owner[alike[0]]])
             if listed is not None:
-                table[alike] = len(cells), len(cells) + len(listed)
-                cells += listed
+                if id(listed) not in placed:
+                    placed[id(listed)] = len(cells), len(cells) + len(listed)
+                    cells += listed
+                table[alike] = placed[id(listed)]
         searcher: Searcher | NoSearch = NoSearch(0)
         if (table < 0).any():
             rules = PythonRules(self.constraints, self.labels) if self._opaque else self._automata
@@ -88,6 +95,38 @@ class Labeling(Structure):
                 if len(rows := list(islice(legal, most + 1))) <= most:
                     self._tables[key] = [self.index[label] for y in rows for label in y]
         return self._tables[key]
+
+
+class FreeSpace(NamedTuple):
+    """Without constraints each variable is a multiclass problem of its own (Roth & Small, §2.2)."""
+
+    every_label: NDArray[np.uint32]
+
+    def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
+        total = 0.0
+        for t in range(len(scores)):
+            best, top = 0, scores[t, 0]
+            for k in range(1, scores.shape[1]):
+                best, top = k if scores[t, k] > top else best, max(top, scores[t, k])
+            out[t], total = best, total + top
+        return total
+
+    def max_marginals(self, i: int, scores: Floats, joint: Floats, out: Floats) -> None:
+        best = np.empty(len(scores), np.int64)
+        total = inference.decode(self, i, scores, joint, best)
+        for t in range(len(scores)):
+            for k in range(scores.shape[1]):
+                out[t, k] = total - scores[t, best[t]] + scores[t, k] if total > -np.inf else total
+
+    def rivals(
+        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
+    ) -> None:
+        inference.read_rivals(range(len(best)), scores, best, rival, margin)
+
+    def sum_marginals(
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
+    ) -> float:
+        return sum_alone(self.every_label, np.arange(len(scores)), scores, out)
 
 
 class Searcher(NamedTuple):
@@ -181,14 +220,13 @@ class LabelingSpace(NamedTuple):
                 inference.read_rivals(members, marginals, best, rival, margin)
 
     def sum_marginals(
-        self, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
     ) -> float:
         log_z, every_label = 0.0, np.arange(scores.shape[1]).astype(np.uint32)
         for g in range(self.first_group[i], self.first_group[i + 1]):
             members, cells = group(self, g)
             if self.table[g, 0] < 0:
-                for j in range(len(members)):
-                    log_z += scan_sums(every_label, members[j : j + 1], scores, out)
+                log_z += sum_alone(every_label, members, scores, out)
             else:
                 log_z += scan_sums(cells, members, scores, out)
         return log_z
@@ -199,60 +237,3 @@ def group(space: LabelingSpace, g: int) -> tuple[Ints, NDArray[np.uint32]]:
     """The variables of a group, and its legal labellings if they are listed."""
     members = space.members[space.starts[g] : space.starts[g + 1]]
     return members, space.cells[space.table[g, 0] : space.table[g, 1]]
-
-
-@inlined
-def row_total(cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats) -> float:
-    total = 0.0
-    for j in range(len(members)):
-        total += scores[np.uint64(members[j]), cells[np.uint64(row + j)]]
-    return total
-
-
-@inlined
-def scan(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Ints) -> float:
-    """Decode by scoring every legal labelling."""
-    best, top = 0, -np.inf
-    for row in range(0, len(cells), len(members)):
-        total = row_total(cells, row, members, scores)
-        if total > top:
-            best, top = row, total
-    if top > -np.inf:
-        for j, t in enumerate(members):
-            out[t] = cells[best + j]
-    return top
-
-
-@inlined
-def scan_marginals(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> None:
-    """Max-marginals in one pass over the legal labellings."""
-    for t in members:
-        for k in range(out.shape[1]):
-            out[t, k] = -np.inf
-    for row in range(0, len(cells), len(members)):
-        total = row_total(cells, row, members, scores)
-        for j in range(len(members)):
-            cell = np.uint64(members[j]), cells[np.uint64(row + j)]
-            out[cell] = max(out[cell], total)
-
-
-@inlined
-def scan_sums(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> float:
-    """Marginal probabilities over the listed labellings. Returns log Z."""
-    n, top, z = len(members), -np.inf, 0.0
-    for row in range(0, len(cells), n):
-        top = max(top, row_total(cells, row, members, scores))
-    for t in members:
-        for k in range(out.shape[1]):
-            out[t, k] = 0.0
-    if top == -np.inf:
-        return top
-    for row in range(0, len(cells), n):
-        mass = np.exp(row_total(cells, row, members, scores) - top)
-        z += mass
-        for j in range(n):
-            out[members[j], cells[row + j]] += mass
-    for t in members:
-        for k in range(out.shape[1]):
-            out[t, k] /= z
-    return top + np.log(z)

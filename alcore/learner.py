@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from alcore.data.encoding import Encoder
-from alcore.data.instances import Batch, Floats, Ints, all_scores
+from alcore.data.instances import Batch, Floats, Ints
+from alcore.data.rows import all_scores
 from alcore.inference import UNKNOWN, Structure
 from alcore.problem import Problem, warn_relaxed
 
@@ -17,6 +18,7 @@ class Learner(BaseEstimator):
     """A linear model over the parts of a structure. A subclass writes `_train`.
 
     Attributes:
+        probabilistic: whether it has `_posterior`.
         weights_: `[feature, label]`; column y is the paper's α^y.
         joint_: the weights of the parts that span several variables.
         n_relaxed_: the number of training instances whose labels break a rule.
@@ -24,6 +26,7 @@ class Learner(BaseEstimator):
 
     structure: Structure
     normalize = False
+    probabilistic = False
     weights_: Floats
     joint_: Floats
 
@@ -58,10 +61,14 @@ class Learner(BaseEstimator):
             raise ValueError("y has no labels to score against")
         return float((self._predict(Problem(self.structure, batch)) == gold)[gold >= 0].mean())
 
-    def _encoder(self) -> Encoder:
-        """Check the parameters, and make the encoder that this learner's features go through."""
+    def _check(self) -> None:
+        """Refuse parameters that make no sense, or no sense for this structure."""
         if not isinstance(self.structure, Structure):
             raise ValueError(f"structure must be one such as Labeling, not {self.structure!r}")
+
+    def _encoder(self) -> Encoder:
+        """The encoder that the features go through, if the parameters pass their check."""
+        self._check()
         return Encoder(self.normalize)
 
     def _carry_over(self, encoder: Encoder) -> None:
@@ -77,7 +84,11 @@ class Learner(BaseEstimator):
 
     def _posterior(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         """Under masked scores, P(value) for each variable and P(`best`) for each instance."""
-        raise ValueError(f"this query needs probabilities, which {type(self).__name__} lacks")
+        raise NotImplementedError
+
+    def _need_probabilities(self, query: str) -> None:
+        if not self.probabilistic:
+            raise ValueError(f"{query} needs probabilities, which {type(self).__name__} lacks")
 
     def _output(self, batch: Batch, values: Ints) -> list[list[Any]]:
         """Predicted values as `predict` returns them."""

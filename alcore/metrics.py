@@ -11,8 +11,8 @@ from sklearn.metrics import average_precision_score, ndcg_score
 from alcore.checks import one_of, whole_number
 from alcore.data.alignments import Bitext
 from alcore.data.brackets import brackets, count_words
+from alcore.data.corpus import PerInstance
 from alcore.data.instances import Floats
-from alcore.data.readers import Columns
 from alcore.data.spans import OUTSIDE, spans
 
 Labellings = Iterable[Sequence[Any]]
@@ -137,7 +137,7 @@ def _ranked(y_true: Labellings, y_pred: Labellings) -> list[tuple[Floats, Floats
 
 
 def _pairs(y_true: Labellings, y_pred: Labellings) -> Iterator[tuple[int, list[Any], list[Any]]]:
-    if isinstance(y_true, Columns):
+    if isinstance(y_true, PerInstance):
         raise ValueError(f"y_true must be labels: pass the {type(y_true).__name__}'s y")
     golds, guesses = list(y_true), list(y_pred)
     if len(golds) != len(guesses):

@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state
 from alcore import inference
 from alcore.checks import number, one_of, whole_number
 from alcore.compiled import borrowed, inlined, loop, native
-from alcore.data.encoding import Encoder
-from alcore.data.instances import Flags, Floats, Ints, Rows, score_rows
+from alcore.data.instances import Flags, Floats, Ints
+from alcore.data.rows import Rows, score_rows
 from alcore.inference import UNKNOWN, Space, Structure
 from alcore.learner import Learner
 from alcore.problem import Problem
@@ -84,8 +84,8 @@ class Perceptron(Learner):
             random_state=random_state,
         )
 
-    def _encoder(self) -> Encoder:
-        encoder = super()._encoder()
+    def _check(self) -> None:
+        super()._check()
         one_of("update", self.update, ("cost", "thick", "literal"))
         number("gamma", self.gamma, 0)
         whole_number("max_iter", self.max_iter, 1)
@@ -94,7 +94,6 @@ class Perceptron(Learner):
                 f"update={self.update!r} learns one variable at a time, so it cannot learn the "
                 f"larger parts of a {type(self.structure).__name__}; use update='cost'"
             )
-        return encoder
 
     def _train(self, problem: Problem) -> None:
         batch, labelled = problem.batch, problem.labelled()
@@ -105,7 +104,8 @@ class Perceptron(Learner):
         local_lag = np.zeros(shape if self.average else (0, 0))
         weights = Weights(np.zeros(shape), joint, local_lag, joint.copy())
         data = Data(batch.rows, batch.offsets, problem.allowed, problem.known, order)
-        scratch = np.empty((batch.lengths.max(), shape[1])), np.empty((2, batch.lengths.max()), int)
+        n = batch.lengths.max()
+        scratch = Scratch(np.empty((n, shape[1])), np.empty(n, np.int64), np.empty(n, np.int64))
         gamma = float(self.gamma) * (1.0 if self.normalize else _mean_square(problem))
         if self.structure.own_loss:
             failed = loss_augmented(self.structure, data, weights, scratch, gamma)
@@ -155,7 +155,12 @@ class Weights(NamedTuple):
     joint_lag: Floats
 
 
-Scratch = tuple[Floats, Ints]
+class Scratch(NamedTuple):
+    """Room for the longest instance's local scores, prediction and completed labels."""
+
+    f: Floats
+    y_hat: Ints
+    target: Ints
 
 
 @loop
@@ -169,12 +174,18 @@ def table_1(
     thick: bool,
     clamp: bool,
 ) -> int:
-    """Inference-based training. Returns an instance that has no feasible labelling, or -1."""
+    """Inference-based training: if f_y − γ < f_ŷ at a variable, promote y and demote ŷ there.
+
+    `clamp` and `thick` are readings that the printed table lacks; `legal` serves `best_other`.
+    Returns an instance that has no feasible labelling, or -1.
+    """
     space, data, weights, scratch, legal = borrowed((space, data, weights, scratch, legal))
     joint = weights.joint
     for step, i in enumerate(data.order):
         first, f, y = visit(data, i, weights, scratch)
-        y_hat = scratch[1][0, : len(y)]
+        y_hat = scratch.y_hat[: len(y)]
+        if is_settled(f, y, gamma):
+            continue
         if inference.decode(space, i, f, joint, y_hat) == -np.inf:
             return i
         for t in range(len(y)):
@@ -199,11 +210,8 @@ def cost_augmented(
     joint = weights.joint
     for step, i in enumerate(data.order):
         first, f, y = visit(data, i, weights, scratch)
-        y_hat, target, done = (
-            scratch[1][0, : len(y)],
-            scratch[1][1, : len(y)],
-            step / len(data.order),
-        )
+        y_hat, target = scratch.y_hat[: len(y)], scratch.target[: len(y)]
+        done = step / len(data.order)
         for t in range(len(y)):
             if y[t] != UNKNOWN:
                 f[t, y[t]] -= gamma  # the same as adding it to all the wrong labels
@@ -244,10 +252,21 @@ def loss_augmented(
 def visit(data: Data, i: int, weights: Weights, scratch: Scratch) -> tuple[int, Floats, Ints]:
     """The first variable of instance i, its local scores and its revealed labels."""
     first, end = data.offsets[i], data.offsets[i + 1]
-    scores = scratch[0][: end - first]
+    scores = scratch.f[: end - first]
     score_rows(data.rows, first, weights.local, scores)
     inference.restrict(scores, data.allowed[first:end])
     return first, scores, data.known[first:end]
+
+
+@native
+def is_settled(f: Floats, y: Ints, gamma: float) -> bool:
+    """Whether every revealed label leads all others by γ, so that no ŷ could cause an update."""
+    n_close = 0
+    for t in range(len(y)):
+        if y[t] != UNKNOWN:
+            for k in range(f.shape[1]):
+                n_close += (k != y[t]) & (f[t, y[t]] - gamma < f[t, k])
+    return n_close == 0
 
 
 @inlined

@@ -21,7 +21,8 @@ class Pool:
     are labelled already are skipped whatever their priority, and ties break at random.
 
     Arrays have a row for each variable, instance after instance, and are computed on first use.
-    Labels appear as indices into `labels`. All inference keeps the revealed labels fixed.
+    Labels appear as indices into `labels`. Inference keeps the revealed labels fixed, unless
+    `simulate` was given `clamp=False`.
 
     Attributes:
         unit: "instance" or "variable".
@@ -138,6 +139,7 @@ class Pool:
 
     @cached_property
     def _posterior(self) -> tuple[Floats, Floats]:
+        self._model._need_probabilities("this query")
         return self._model._posterior(self._problem, self._masked, self._best)
 
 

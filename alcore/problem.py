@@ -57,6 +57,8 @@ class Problem:
             self._restrict(i)
         if excused:
             self.space = self.structure.bind(self.batch, self.enforced)
+        if self.structure.unrestricted and not self.batch.shapes:
+            return
         joint = np.zeros(self.n_joint)
         legal = _legal(self.space, self.batch.offsets, touched, self.allowed, self.known, joint)
         for i in touched[~legal].tolist():
@@ -144,7 +146,8 @@ class Problem:
     def _relax(self, i: int) -> None:
         span = self.batch.span(i)
         known = self.known[span]
-        if not self._solves(self.batch.take(np.array([i])), i, self.enforced[i], known * 0 - 1):
+        nothing = np.full_like(known, UNKNOWN)
+        if not self._solves(self.batch.take(np.array([i])), i, self.enforced[i], nothing):
             raise self.failure(i)
         given = np.flatnonzero(known != UNKNOWN)
         names = [] if self.allowed[span][given, known[given]].all() else ["the allowed labels"]
@@ -259,9 +262,9 @@ def _alternatives(
     for i in range(len(offsets) - 1):
         span = slice(offsets[i], offsets[i + 1])
         for t, k in enumerate(best[span]):
-            own, legal = scores[span].copy(), np.zeros(scores.shape[1], np.int8)
+            own, legal = scores[span], np.zeros(scores.shape[1], np.int8)
             if hold:
-                held = best[span].copy()
+                own, held = own.copy(), best[span].copy()
                 held[t] = UNKNOWN
                 inference.clamp(own, held)
             other[offsets[i] + t] = inference.best_other(space, i, own, joint, t, k, -np.inf, legal)

@@ -1,6 +1,7 @@
 """Querying functions. Each gives every candidate a priority; the lowest is asked first.
 
-Section numbers are those of Roth & Small (2006).
+Section numbers are those of Roth & Small (2006). The queries for batches and prices are in
+`batches`.
 """
 
 from collections.abc import Callable
@@ -9,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import entr
 
+from alcore.batches import diverse, value_for_money
 from alcore.checks import one_of
-from alcore.data.instances import Flags, Floats
-from alcore.diversity import by_coverage
+from alcore.data.instances import Floats
 from alcore.pool import Pool
 
 Query = Callable[[Pool], ArrayLike]
@@ -30,14 +31,16 @@ def binary(pool: Pool) -> Floats:
 
 
 def multiclass(pool: Pool) -> Floats:
-    """Q_multiclass: f_ŷ(x) − f_ỹ(x), the lead of the top label over the second (§2.2).
-
-    Asked of each variable of a structure, with no regard to constraints, it is Q_local (§3.2).
-    """
+    """Q_multiclass: f_ŷ(x) − f_ỹ(x), the lead of the top label over the second (§2.2)."""
     top = second = np.full(len(pool.scores), -np.inf)
     for column in pool.scores.T:
         top, second = np.maximum(top, column), np.maximum(second, np.minimum(top, column))
     return top - second
+
+
+def local(pool: Pool) -> Floats:
+    """Q_local: Q_multiclass of each variable, with no regard to constraints (§3.2)."""
+    return multiclass(pool)
 
 
 def local_c(pool: Pool, reading: str = "rival") -> Floats:
@@ -78,68 +81,6 @@ def max_marginal(pool: Pool) -> Floats:
     return pool.margin
 
 
-def diverse(pool: Pool) -> Floats:
-    """`max_marginal` for batches: it passes over variables that repeat what is asked already.
-
-    A variable repeats another if one answer would settle both, or if they share their features.
-    """
-    margin, repeats = _scaled_margin(pool)
-    # Coverage matters while the model is poor, so the margin gains weight as labels come in.
-    weight = min(1 + 20 * pool.revealed.mean(), 8)
-    certainty = ((margin + 0.5) * np.where(repeats, 4, 1)) ** weight
-    # A round seldom asks for more than this, and the rest need no ranking among themselves.
-    count = max(500, int(pool.revealed.sum()) // 2)
-    return by_coverage(pool.features, pool.revealed, certainty, count)
-
-
-def doubt(pool: Pool) -> Floats:
-    """What an answer is worth: exp(−margin / 2τ), and a quarter of that if it repeats another."""
-    margin, repeats = _scaled_margin(pool)
-    return np.exp(-margin / 2) * np.where(repeats, 0.25, 1)
-
-
-def _scaled_margin(pool: Pool) -> tuple[Floats, Flags]:
-    """Margins in units of τ, below which a tenth of them lie, and which variables are repeats.
-
-    Variables of one instance that share a margin share their rival labelling, so one answer
-    settles them all. All but one of them, chosen at random, are repeats.
-    """
-    margin = np.where(pool.revealed, np.inf, np.maximum(pool.margin, 0))
-    free = pool.rng.permutation(np.flatnonzero(margin < np.inf))
-    untied = margin[free][margin[free] > 1e-9 * margin[free].max(initial=0)]
-    margin = (margin / (np.quantile(untied, 0.1) if len(untied) else 1.0)).round(7)
-    free = free[np.lexsort((margin[free], pool.instance[free]))]
-    repeats = np.zeros(len(margin), dtype=bool)
-    repeats[free[1:]] = (np.diff(margin[free]) == 0) & (np.diff(pool.instance[free]) == 0)
-    return margin, repeats
-
-
-def value_for_money(pool: Pool) -> Floats:
-    """The most `doubt` for each unit of `pool.cost`.
-
-    A whole instance costs its reading and all its answers. Asked of variables, this picks in each
-    instance the subset with the best ratio, which is some number of its most doubtful variables,
-    and gives them all that ratio. The others cost only their answers once the instance is read.
-    """
-    worth, reading = doubt(pool), pool.cost.reading(pool.lengths)
-    answer = max(pool.cost.answer, 1e-9 * max(reading.max(), 1))
-    if pool.unit == "instance":
-        hidden = np.bincount(pool.instance, ~pool.revealed, len(pool))
-        total = np.bincount(pool.instance, worth, len(pool))
-        return -total / (reading + answer * np.maximum(hidden, 1))
-    ranked = np.lexsort((-worth, pool.instance))
-    first = (np.cumsum(pool.lengths) - pool.lengths)[pool.instance]
-    running = np.cumsum(worth[ranked])
-    size = np.arange(len(pool)) - first + 1
-    ratio = np.empty(len(pool))
-    ratio[ranked] = (running - (running - worth[ranked])[first]) / (
-        reading[pool.instance] + answer * size
-    )
-    # A trace of noise for each instance keeps its subset together when instances tie.
-    best = pool.min(-ratio) * (1 - 1e-9 * pool.rng.random(len(pool.lengths)))
-    return np.maximum(best[pool.instance], -worth / answer)
-
-
 def entropy(pool: Pool) -> Floats:
     """Highest entropy first: of a variable's marginal, or the mean of that over an instance."""
     certainty = -entr(pool.probabilities).sum(axis=1)
@@ -171,7 +112,7 @@ QUERIES: dict[str, dict[str, Query]] = {
         **_EITHER,
         "binary": binary,
         "multiclass": multiclass,
-        "local": multiclass,
+        "local": local,
         "local_c": local_c,
         "max_marginal": max_marginal,
         "diverse": diverse,

@@ -49,13 +49,19 @@ class Labelled:
 
 
 @dataclass(frozen=True)
-class Run:
-    """One query on one fold: all that its curve depends on."""
+class Split:
+    """The data of one fold. `test_labels` are the test set's labels as the user gave them."""
 
-    model: Learner
     pool: Labelled
     test: Labelled
     test_labels: list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One query on one fold: with its `Split`, all that a curve depends on."""
+
+    model: Learner
     metrics: Mapping[str, Metric]
     name: str
     query: Query
@@ -68,15 +74,15 @@ class Run:
     fold: int
     seed: int
 
-    def rounds(self) -> Iterator[dict[str, Any]]:
+    def rounds(self, split: Split) -> Iterator[dict[str, Any]]:
         """Query, label, retrain and test, once for each entry of the schedule."""
-        model, gold = clone(self.model), self.pool.gold
-        problem = Problem(model.structure, self.pool.batch)
-        held_out = Problem(model.structure, self.test.batch)
+        model, gold = clone(self.model), split.pool.gold
+        problem = Problem(model.structure, split.pool.batch)
+        held_out = Problem(model.structure, split.test.batch)
         rng = np.random.default_rng([self.seed, self.fold])
         order = rng.permutation(len(problem.batch) if self.unit == "instance" else len(gold))
-        n_questions = n_wrong = n_flawed = before = 0
-        spent, stopping = 0.0, StoppingRule()
+        mistakes = np.empty(0)  # for each question so far, the labels that the model had wrong
+        before, spent, stopping = 0, 0.0, StoppingRule()
 
         def retrain() -> Pool:
             model._train(problem)
@@ -85,14 +91,13 @@ class Run:
         pool = retrain()
         for number, total in enumerate(self.schedule):
             left = self.budget - spent
-            askable = self._affordable(pool, left)
+            askable = self._affordable(split, pool, left)
             asked = choose(pool, self.query, total - before, askable, order, k=self.k)
-            (variables, question), price = self._within(asked, left)
+            (variables, question), price = self._within(split, asked, left)
             if not len(variables):
                 return
             wrong = np.bincount(question, pool.prediction[variables] != gold[variables])
-            n_questions, n_wrong = n_questions + len(wrong), n_wrong + wrong.sum()
-            n_flawed, spent, before = n_flawed + int(np.sum(wrong > 0)), spent + price, total
+            mistakes, spent, before = np.append(mistakes, wrong), spent + price, total
             problem.reveal(variables, gold[variables])
             pool = retrain()
             stopping.update(int(pool.revealed.sum()), pool.prediction)
@@ -104,39 +109,32 @@ class Run:
                 "n_instances": len(problem.labelled()),
                 "n_variables": int(pool.revealed.sum()),
                 "cost": spent,
-                **self._scores(model, model._predict(held_out)),
-                "m_hamming": n_wrong / n_questions,
-                "m_global": n_flawed / n_questions,
+                **self._scores(split, model, model._predict(held_out)),
+                "m_hamming": mistakes.mean(),  # M_Hamming (Roth & Small, §4.2)
+                "m_global": (mistakes > 0).mean(),  # M_global
                 "n_relaxed": len(problem.relaxed),
                 "stop": stopping.stop,
             }
             if len(variables) < len(asked.variables):
                 return
 
-    def curve(self, on_round: Callable[[], Any] = lambda: None) -> pd.DataFrame:
-        rows = []
-        for row in self.rounds():
-            rows.append(row)
-            on_round()
-        return pd.DataFrame(rows)
-
-    def _affordable(self, pool: Pool, left: float) -> Flags:
+    def _affordable(self, split: Split, pool: Pool, left: float) -> Flags:
         """The variables with a gold label, in the instances where one question is within budget."""
-        askable = (self.pool.gold != UNKNOWN) & ~pool.revealed
+        askable = (split.pool.gold != UNKNOWN) & ~pool.revealed
         if left == np.inf:
             return askable
-        prices = self.pool.question_prices(askable, self.unit, self.k, self.cost)
+        prices = split.pool.question_prices(askable, self.unit, self.k, self.cost)
         return askable & (prices <= left + SLACK)[pool.instance]
 
-    def _within(self, asked: Questions, left: float) -> tuple[Questions, float]:
+    def _within(self, split: Split, asked: Questions, left: float) -> tuple[Questions, float]:
         """The first questions, as many whole ones as the budget pays for, and their price."""
-        batch = self.pool.batch
+        batch = split.pool.batch
         totals = self.cost.running_total(batch.owner[asked.variables], batch.lengths)
         kept = asked.number < asked.number[totals > left + SLACK].min(initial=len(totals))
         return Questions(asked.variables[kept], asked.number[kept]), totals[kept].max(initial=0)
 
-    def _scores(self, model: Learner, predicted: Ints) -> dict[str, float]:
-        batch, gold = self.test.batch, self.test.gold
+    def _scores(self, split: Split, model: Learner, predicted: Ints) -> dict[str, float]:
+        batch, gold = split.test.batch, split.test.gold
         scored = gold != UNKNOWN
         wrong = np.bincount(batch.owner[scored], (predicted != gold)[scored])
         scores = {
@@ -145,5 +143,17 @@ class Run:
         }
         if self.metrics:
             labels = model._output(batch, predicted)
-            scores |= {name: f(self.test_labels, labels) for name, f in self.metrics.items()}
+            scores |= {name: f(split.test_labels, labels) for name, f in self.metrics.items()}
         return scores
+
+
+Planned = tuple[Split, Run]
+
+
+def curve(split: Split, run: Run, on_round: Callable[[], Any] = lambda: None) -> pd.DataFrame:
+    """A row for each round."""
+    rows = []
+    for row in run.rounds(split):
+        rows.append(row)
+        on_round()
+    return pd.DataFrame(rows)

@@ -167,6 +167,8 @@ def best_first(rules: Any, active: Ints, scores: Floats, greedy: Ints) -> Ints:
             continue
         if whole:
             return newest_path(nodes)
+        # Prefixes that end in the same states have the same endings, so only the first is grown.
+        # The key spells out t and the states, and is a hash only once they pass 50 bits.
         key = t
         for state in nodes[-1][2]:
             key = (key * viable.shape[2] + state) % 1125899906842597  # a prime near 2**50

@@ -38,11 +38,12 @@ def choose(
         variables = lowest(priorities(pool, query), order[askable[order]], count)
         return Questions(variables, np.arange(len(variables)))
     chosen: list[tuple[Ints, Ints]] = []
+    n_questions = 0
     while count > 0 and askable.any():  # a round too large for one subset an instance takes more
         variables, number = _subsets(pool, query, askable, order, k)
-        chosen.append((variables[:count], number[:count] + sum(n[-1] + 1 for _, n in chosen[-1:])))
+        chosen.append((variables[:count], number[:count] + n_questions))
         askable[variables] = False
-        count -= len(variables)
+        count, n_questions = count - len(variables), n_questions + number[-1] + 1
     return Questions(*np.hstack(chosen)) if chosen else Questions(order[:0], order[:0])
 
 
@@ -69,7 +70,8 @@ def _subsets(pool: Pool, query: Query, askable: Flags, order: Ints, k: int) -> Q
     leader = np.zeros_like(askable)
     leader[np.flatnonzero(askable)[np.unique(pool.instance[askable], return_index=True)[1]]] = True
     instances = pool.instance[order[leader[order]]]
-    return _gather(pool, lowest(pool.mean(priority), instances, len(instances)), member)
+    urgency = np.where(pool.min(priority) == -np.inf, -np.inf, pool.mean(priority))
+    return _gather(pool, lowest(urgency, instances, len(instances)), member)
 
 
 def _only(values: Floats, variables: Ints) -> Floats:

@@ -300,3 +300,47 @@ def test_bad_or_oversized_data_is_refused_and_leaves_no_log(tmp_path, arguments,
     with pytest.raises(ValueError, match=message):
         al.ActiveLearner(**{"model": model(), "path": tmp_path / "log", **arguments})
     assert not (tmp_path / "log").exists()
+
+
+def test_an_answer_that_is_refused_leaves_the_log_readable(tmp_path):
+    with al.ActiveLearner(model(), X, unit="instance", path=tmp_path / "log") as learner:
+        (question,) = learner.ask()
+        shorter = Question(question.instance, [0], question.suggestion, question.confidence)
+        with pytest.raises(ValueError, match="one entry for each variable"):
+            learner.tell(shorter, ["author"])
+    al.ActiveLearner(model(), X, path=tmp_path / "log").close()
+
+
+def test_added_data_cannot_take_the_tags_away():
+    learner = al.ActiveLearner(model(), al.Corpus([["a"]], [[None]], [["DT"]]))
+    with pytest.raises(ValueError, match="must have tags"):
+        learner.add_data(al.Corpus([["b"]], [[None]]))
+
+
+def test_a_log_tells_pools_apart_by_the_features_of_their_parts(tmp_path):
+    def opened(amount):
+        pool = [al.Instance(np.ones((2, 1)), parts=[(0, 1)], part_features=[[amount]])]
+        return al.ActiveLearner(al.Perceptron(al.Graph("ab")), pool, path=tmp_path / "log")
+
+    opened(1.0).close()
+    opened(1.0).close()
+    with pytest.raises(ValueError, match="is for other data"):
+        opened(2.0)
+
+
+def test_a_matrix_has_one_digest_in_every_form(tmp_path):
+    x = np.array([[0, 2.0, 1], [0, 0, 0], [3, 0, 0]])
+    untidy = sparse.csr_array(([1.0, 1, 1, 0, 3], [2, 1, 1, 0, 0], [0, 3, 4, 5]), shape=(3, 3))
+    for form in (x.astype(int), x, np.asfortranarray(x), sparse.csr_array(x), untidy):
+        al.ActiveLearner(model(), [form], path=tmp_path / "log").close()
+    with pytest.raises(ValueError, match="is for other data"):
+        al.ActiveLearner(model(), [x.T], path=tmp_path / "log")
+
+
+def test_confidence_does_not_depend_on_how_many_questions_are_asked():
+    rng = np.random.default_rng(0)
+    pool, y = rng.normal(size=(100, 3, 4)), [["a", "b", "a"]] * 5 + [None] * 95
+    learner = al.ActiveLearner(al.Perceptron(al.Labeling("ab")), pool, y, query="max_marginal")
+    many = learner.ask(200)
+    assert learner.ask(7) == many[:7]
+    assert [q.confidence[0] for q in many] == pytest.approx(np.arange(200) / 285)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import alcore as al
+from alcore.data.alignments import load_xlwa
 from alcore.data.link_features import Dice
 
 ROWS = [
@@ -111,7 +112,7 @@ def test_what_a_matching_cannot_learn_is_refused(width, y, options, message):
 
 
 def test_a_matching_beats_dice_on_xlwa():
-    pairs = al.load_xlwa("dev")
+    pairs = load_xlwa("dev")
     X, structure = al.link_features(pairs.source, pairs.target), al.Matching(pairs.labels)
     found = al.Perceptron(structure, max_iter=5).fit(X[:50], pairs.y[:50]).predict(X[50:])
     tables = map(Dice(pairs.source, pairs.target), pairs.source[50:], pairs.target[50:])

@@ -9,6 +9,8 @@ from oracles import enumerate_max_marginals, enumerate_totals
 
 import alcore as al
 from alcore import labeling
+from alcore.data.encoding import Encoder
+from alcore.problem import Problem
 
 # Each rule beside its meaning, written out independently. Labels are 0 to 3.
 RULES = [
@@ -182,3 +184,18 @@ def test_a_used_structure_survives_pickle():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_relaxed_instances_share_their_table():
+    structure, sizes = al.Labeling("abc", constraints=[al.AtMostOne("a")]), []
+    for n in (1, 20):
+        problem = Problem(structure, Encoder(False).encode(np.ones((n + 1, 3, 1))))
+        problem.reveal(np.arange(3 * n), np.zeros(3 * n, int))
+        sizes.append(len(problem.space.cells))
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize("kind", [al.Labeling, al.Tree, al.Segments])
+def test_a_set_of_labels_has_the_same_order_in_every_process(kind):
+    names = ["per", "loc", "org", "misc", "date", "time"]
+    assert kind(set(names)).labels == kind(sorted(names)).labels

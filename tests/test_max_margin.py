@@ -17,7 +17,15 @@ from alcore.problem import Problem
 
 CASES = {case.name: case for case in all_cases()}
 LOSSES = ["margin", "slack", "approx_slack", "poslearn"]
-COUNTED = ["chain", "chain-bio", "labeling", "segments-short-spans", "tree", "tree-one-type"]
+COUNTED = [
+    "labeling-free",
+    "chain",
+    "chain-bio",
+    "labeling",
+    "segments-short-spans",
+    "tree",
+    "tree-one-type",
+]
 
 
 @cache
@@ -260,3 +268,14 @@ def test_bad_options_and_unsupported_pairings_are_refused(options, message):
     X, y, _ = enumerated("chain-once")
     with pytest.raises(ValueError, match=message):
         al.MaxMargin(CASES["chain-once"].structure, **options).fit(X, y)
+
+
+def test_a_warm_start_forgets_the_constraints_of_another_rule():
+    def structure(check):
+        return al.Labeling("ab", constraints=[al.Rule(check)])
+
+    X, y = [np.eye(2)], [["a", "b"]]
+    model = al.MaxMargin(structure(lambda labels: True), C=10, warm_start=True).fit(X, y)
+    assert model.weights_.any()
+    model.set_params(structure=structure(lambda labels: labels == ["a", "b"])).fit(X, y)
+    assert not model.weights_.any()

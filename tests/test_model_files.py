@@ -125,8 +125,9 @@ def test_labels_keep_their_types_and_embeddings_work(tmp_path):
     assert al.load_model(tmp_path / "m").predict([np.eye(5)]) == [labels]
 
 
-def test_a_file_of_version_1_still_loads():
-    loaded = al.load_model(Path(__file__).parent / "fixtures" / "model-v1.alcore")
+@pytest.mark.parametrize("name", ["model-v1.alcore", "model-v1-encoder-state.alcore"])
+def test_a_file_of_version_1_still_loads(name):
+    loaded = al.load_model(Path(__file__).parent / "fixtures" / name)
     words = [{"word": word} for word in ("Bo,", "trees", "1999")]
     assert loaded.predict([words]) == [LABELS]
     assert loaded.structure.constraints == (al.AtMostOne("year"),)

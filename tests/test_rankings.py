@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 import alcore as al
-from alcore.data.cranfield import bm25
+from alcore.data.cranfield import bm25, load_cranfield
 
 LETOR = """\
 # a comment
@@ -119,7 +119,7 @@ def test_bm25_follows_its_formula():
 
 
 def test_cranfield_joins_its_judgements_by_position_and_a_ranking_beats_bm25():
-    data = al.load_cranfield()
+    data = load_cranfield()
     assert (len(data), sum(map(sum, data.y))) == (225, 1612)
     train, test = data[:150].top(100), data[150:]
     baseline = al.mean_average_precision(test.y, [x[:, 0] for x in test.X])

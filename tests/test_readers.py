@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from alcore.data.readers import Corpus, read_conll, read_tagged
+from alcore.data.conll import read_conll
+from alcore.data.corpus import Corpus
+from alcore.data.tagged import read_tagged
 
 INPUTS = Path(__file__).parent / "inputs"
 CLEAN = Corpus(

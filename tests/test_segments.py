@@ -66,13 +66,13 @@ def test_inference_matches_enumeration(seed):
     assert out == pytest.approx(np.where(has, totals[:, None, None], -np.inf).max(axis=0))
 
     expected = np.ones(len(joint))
-    log_z = inference.sum_marginals(space, 1, scores, joint, out, -2.0, expected)
+    log_z = inference.sum_marginals(space, 1, scores, joint, out, expected)
     assert log_z == pytest.approx(logsumexp(totals))
     if log_z > -np.inf:
         assert best.tolist() == outputs[totals.argmax()].tolist()
         p = np.exp(totals - log_z)
         assert out == pytest.approx(np.tensordot(p, has, 1))
-        assert expected == pytest.approx(1 - 2 * p @ counts)
+        assert expected == pytest.approx(1 + p @ counts)
 
 
 def test_a_long_sequence_with_large_scores_has_finite_marginals():
@@ -80,7 +80,7 @@ def test_a_long_sequence_with_large_scores_has_finite_marginals():
     x = al.Instance(np.ones((n, 1)), parts=[(0, 2)], part_features=[[1.0]])
     problem, out = Problem(structure, Encoder(False).encode([x])), np.empty((n, 2))
     scores, joint = np.random.default_rng(0).normal(1000, 1, (n, 2)), np.ones(problem.n_joint)
-    assert np.isfinite(inference.sum_marginals(problem.space, 0, scores, joint, out, 0.0, joint))
+    assert np.isfinite(inference.sum_marginals(problem.space, 0, scores, joint, out, joint * 0))
     assert out.sum(axis=1) == pytest.approx(1)
 
 

@@ -8,8 +8,8 @@ from scipy import sparse
 from test_querying import make_pool
 
 import alcore as al
-from alcore import querying
-from alcore.diversity import by_coverage
+from alcore import batches, querying
+from alcore.batches import by_coverage, doubt
 from alcore.selection import choose
 from alcore.stopping import StoppingRule
 
@@ -44,7 +44,7 @@ def test_a_subset_of_any_size_leaves_out_what_its_other_answers_settle():
 
 
 def test_only_one_of_two_linked_variables_keeps_its_worth():
-    worth = querying.doubt(linked_pool())
+    worth = doubt(linked_pool())
     assert min(worth[:2]) < max(worth[:2]) / 2
     assert max(worth[:2]) > worth[2] > worth[3] > 0
 
@@ -60,7 +60,7 @@ def test_a_question_has_k_variables_of_one_instance(data, k, instances):
 @pytest.mark.parametrize("seed", range(3))
 def test_value_for_money_asks_first_for_the_best_subset_of_all(monkeypatch, read, seed):
     worth = np.random.default_rng(seed).random(12) ** 3
-    monkeypatch.setattr(querying, "doubt", lambda pool: worth)
+    monkeypatch.setattr(batches, "doubt", lambda pool: worth)
     pool = make_pool(np.zeros((12, 3)), [-1] * 12, "variable")
     pool.cost = al.Cost(read=read, answer=0.5)
     subsets = [s for i in (0, 4, 8) for n in range(1, 5) for s in combinations(range(i, i + 4), n)]
@@ -168,3 +168,13 @@ def test_a_diverse_first_round_covers_every_word():
     model = al.Perceptron(al.Labeling("abc"))
     options = {"unit": "variable", "schedule": [5], "test": (X, y), "progress": False}
     assert al.simulate(model, X, y, queries="diverse", **options)["accuracy"].item() == 1
+
+
+def test_a_subset_with_a_priority_of_minus_infinity_comes_first():
+    learner = al.ActiveLearner(
+        al.Perceptron(al.Labeling("ab")),
+        np.ones((3, 2, 1)),
+        query=lambda pool: [1, 1, 2, 2, -np.inf, -np.inf],
+        k=2,
+    )
+    assert [question.instance for question in learner.ask(3)] == [2, 0, 1]

@@ -39,9 +39,9 @@ def make_study(injected=""):
 @pytest.fixture
 def computed(monkeypatch, tmp_path):
     """The names of the runs that were computed and not read from an (empty) cache."""
-    names, curve = [], Run.curve
+    names, rounds = [], Run.rounds
     monkeypatch.setenv("ALCORE_CACHE", str(tmp_path))
-    monkeypatch.setattr(Run, "curve", lambda run, *a: names.append(run.name) or curve(run, *a))
+    monkeypatch.setattr(Run, "rounds", lambda run, *a: names.append(run.name) or rounds(run, *a))
     return names
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import alcore as al
 from alcore.data.brackets import all_spans, brackets, tree_labels
+from alcore.data.trees import load_treebank
 from alcore.study.pcfg import PCFG, ROOT
 
 TREES = """\
@@ -95,7 +96,7 @@ def test_bracket_f1_counts_each_phrase_of_a_chain():
 def test_the_treebank_has_the_words_and_phrases_that_nltk_reads():
     from alcore.data.srl.propbank import read_wsj
 
-    corpus, short = al.load_treebank(), [s for s in read_wsj() if len(s.words) <= 15]
+    corpus, short = load_treebank(), [s for s in read_wsj() if len(s.words) <= 15]
     assert corpus.tokens == [sentence.words for sentence in short]
     expected = [[tuple(span) for span in s.phrases if span[2] != "TOP"] for s in short]
     assert [*map(brackets, corpus.y)] == expected
@@ -103,7 +104,7 @@ def test_the_treebank_has_the_words_and_phrases_that_nltk_reads():
 
 @pytest.mark.parametrize("options", [{}, {"siblings": 1, "parent": True}])
 def test_the_pcfg_finds_the_probability_that_nltk_finds(options):
-    corpus = al.load_treebank(6)
+    corpus = load_treebank(max_words=6)
     grammar = PCFG(corpus[:100], **options)
 
     def symbol(s):

@@ -17,15 +17,14 @@ from alcore.annotation.data import Data
 from alcore.annotation.history import History
 from alcore.annotation.limits import check_pool
 from alcore.annotation.log import as_label, json_line
-from alcore.annotation.models import with_labels
+from alcore.annotation.rebuilding import with_labels
 from alcore.annotation.sheet import Question, RuleError, Sheet
 from alcore.annotation.texts import Texts
 from alcore.annotation.trainer import Strategy, Trainer
 from alcore.checks import whole_number
 from alcore.cost import Cost
 from alcore.data.encoding import Encoder
-from alcore.data.instances import Batch, Ints, Label
-from alcore.inference import UNKNOWN
+from alcore.data.instances import Batch, Label
 from alcore.learner import Learner
 from alcore.problem import warn_relaxed
 from alcore.querying import Query, resolve
@@ -72,7 +71,7 @@ class ActiveLearner:
     ) -> None:
         if not isinstance(model, Learner):
             raise ValueError(f"model must be a learner such as Perceptron, not {model!r:.60}")
-        model._encoder()
+        model._check()
         if query is None:
             query = "value_for_money" if unit == "instance" else "diverse"
         seed = whole_number("random_state", random_state, 0)
@@ -107,8 +106,7 @@ class ActiveLearner:
         n = whole_number("n", n, 1)
         with self._lock:
             sheet = self._sheet
-            done = self._trainer.round(sheet.given, sheet.askable(), n)
-            return [sheet.question(done, *asked) for asked in done.ranked]
+            return sheet.questions(self._trainer.round(sheet.given, sheet.askable(), n))
 
     def tell(self, question: Question, labels: Sequence[Any], *, overrule: bool = False) -> None:
         """Answer with one label for each of `question.variables`; `None` skips that variable.
@@ -153,7 +151,10 @@ class ActiveLearner:
     def add_data(
         self, X: Any, y: Iterable[Sequence[Any] | None] | None = None, *, text: Any = None
     ) -> None:
-        """Append instances to the pool. To resume, add them again, or open the log with all."""
+        """Append instances to the pool. To resume, add them again, or open the log with all.
+
+        The whole pool is encoded anew, so few large additions are quicker than many small ones.
+        """
         with self._lock:
             more, parts = Data.of(X, y, text), self._history.parts
             data = self._data + more
@@ -222,7 +223,7 @@ class ActiveLearner:
 
     def __repr__(self) -> str:
         sheet = self._sheet
-        given, inferred = (np.count_nonzero(v != UNKNOWN) for v in (sheet.given, sheet.inferred))
+        given, inferred = sheet.counts()
         sizes = f"{len(sheet.batch)} instances, {len(sheet.given)} variables"
         return f"ActiveLearner({sizes}: {given} given, {inferred} inferred)"
 
@@ -234,7 +235,7 @@ class ActiveLearner:
             for label in structure.labels:
                 if as_label(json.loads(json_line({"label": label}))["label"]) != label:
                     raise ValueError(f"the label {label!r} cannot be saved in a log")
-        start = structure.values(data.labels(), np.array(data.lengths))
+        start = structure.values(data.y, np.array(data.lengths))
         if data is getattr(self, "_data", None):
             encoder, batch = self._encoded
         else:
@@ -285,9 +286,7 @@ class ActiveLearner:
     def _labelled(self, predict: bool) -> Texts:
         with self._lock:
             sheet = self._sheet
-            values: Ints = sheet.known()
-            if predict:
-                values = self._trainer.predict(sheet.given)
+            values = self._trainer.predict(sheet.given) if predict else sheet.known()
             return exporting.labelled(self._data.text, sheet, values)
 
 

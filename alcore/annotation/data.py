@@ -12,8 +12,8 @@ from scipy import sparse
 
 from alcore.annotation.log import Record
 from alcore.annotation.texts import Texts, as_texts
+from alcore.data.corpus import Corpus
 from alcore.data.instances import Instance
-from alcore.data.readers import Corpus
 from alcore.data.tokens import token_features
 
 
@@ -50,15 +50,20 @@ class Data:
                     raise ValueError(f"X[{i}] has {n} variables but {len(tokens)} tokens of text")
         if not sum(lengths):
             raise ValueError("there is nothing to label: X has no variables")
-        y = [()] * len(lengths) if y is None else list(y)
+        y = [None] * len(lengths) if y is None else list(y)
         if len(y) != len(lengths):
             raise ValueError(f"X has {len(lengths)} instances but y has {len(y)}")
-        return cls(X, [_row(row) for row in y], text, lengths)
+        return cls(X, list(map(_row, y, lengths)), text, lengths)
 
     def __add__(self, more: "Data") -> "Data":
         if (self.X is None, self.text is None) != (more.X is None, more.text is None):
             form = "a corpus" if self.X is None else f"features with{'out' * (not self.text)} text="
             raise ValueError(f"added data must come in the same form as the first: {form}")
+        if (
+            self.X is None
+            and len({not data.text or not data.text.tags for data in (self, more)}) > 1
+        ):
+            raise ValueError("added data must have tags if the first has them, and only then")
         X = None if self.X is None or more.X is None else self.X + more.X
         text = None if self.text is None or more.text is None else self.text + more.text
         return Data(X, self.y + more.y, text, self.lengths + more.lengths)
@@ -69,25 +74,24 @@ class Data:
         tags: list[Any] = self.text.tags or [None] * len(self.text)
         return [token_features(*pair) for pair in zip(self.text.tokens, tags, strict=True)]
 
-    def labels(self) -> list[Sequence[Any]]:
-        """`y`, with every row at its full length."""
-        rows = zip(self.y, self.lengths, strict=True)
-        return [[None] * n if isinstance(row, tuple) and not row else row for row, n in rows]
-
     def identity(self, first: int, *, like: Record | None = None) -> Record:
         """What a log records of the instances from `first` on, or of as many as `like` counts.
 
         Where there is text it stands for the data, so that the features may change.
         """
-        of = like.get("of") if like else "features" if self.text is None else "tokens"
+        has_parts = any(map(_has_part_features, self.X or ()))
+        of = "tokens" if self.text is not None else "parts" if has_parts else "features"
+        of = like.get("of") if like else of
         end = first + like["instances"] if like else len(self.lengths)
         digest = hashlib.sha256()
         if of == "tokens" and self.text is not None:
             for tokens in self.text.tokens[first:end]:
                 digest.update(json.dumps(tokens).encode())
-        elif of == "features":
+        elif of in ("features", "parts"):
             for x in self.features()[first:end]:
                 digest.update(_canonical(x.features if isinstance(x, Instance) else x))
+                if of == "parts" and _has_part_features(x):
+                    digest.update(x.pairs.astype("<i8").tobytes() + _canonical(x.part_features))
         n = len(self.lengths[first:end])
         return {"instances": n, "of": of, "digest": digest.hexdigest()[:32]}
 
@@ -114,11 +118,11 @@ class Data:
         )
 
 
-def _row(labels: Any) -> Any:
+def _row(labels: Any, n: int) -> Any:
     """A copy of one instance's labels, in which pandas' missing values are `None`."""
-    if isinstance(labels, list) or getattr(labels, "ndim", 0) == 1:
+    if isinstance(labels, list | tuple) or getattr(labels, "ndim", 0) == 1:
         return [None if _is_missing(label) else label for label in labels]
-    return () if _is_missing(labels) else labels
+    return [None] * n if _is_missing(labels) else labels
 
 
 def _is_missing(value: Any) -> bool:
@@ -136,18 +140,33 @@ def _length(i: int, x: Any) -> int:
         raise ValueError(f"X[{i}] must have a row of features for each variable") from None
 
 
+def _has_part_features(x: Any) -> bool:
+    return isinstance(x, Instance) and x.part_features is not None
+
+
 def _canonical(x: Any) -> bytes:
     """The same bytes for the same features, in any process."""
     if sparse.issparse(x) or getattr(x, "ndim", 1) == 2:
-        matrix = sparse.csr_array(x, dtype=np.float64, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        layout = np.concatenate([matrix.shape, matrix.indptr, matrix.indices])
-        return layout.astype("<i8").tobytes() + matrix.data.astype("<f8").tobytes()
+        starts, columns, values = _entries(x)
+        layout = np.concatenate([x.shape, starts, columns])
+        return layout.astype("<i8").tobytes() + values.astype("<f8").tobytes()
     try:
         return json.dumps(list(x), sort_keys=True, default=_jsonable).encode()
     except TypeError:  # keys that JSON cannot write or sort
         return json.dumps(_named(list(x)), sort_keys=True, default=_jsonable).encode()
+
+
+def _entries(x: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A matrix as sorted CSR arrays without zeros. Building a SciPy matrix is the slow way."""
+    if type(x) is np.ndarray and x.dtype == np.float64:
+        rows, columns = x.nonzero()
+        return rows.searchsorted(np.arange(len(x) + 1)), columns, x[rows, columns]
+    is_csr = sparse.issparse(x) and x.format == "csr"
+    if not (is_csr and x.has_canonical_format and np.count_nonzero(x.data) == len(x.data) == x.nnz):
+        x = sparse.csr_array(x, dtype=np.float64, copy=True)
+        x.sum_duplicates()
+        x.eliminate_zeros()
+    return x.indptr, x.indices, x.data
 
 
 def _named(value: Any) -> Any:

@@ -140,10 +140,10 @@ class Desk:
         sheet, i, t = self._learner._sheet, self._instance, self._cursor
         span, text = sheet.batch.span(i), self._learner._data.text
         given, inferred = sheet.given[span], sheet.inferred[span]
-        pool = sheet.view(self._round.model, i)
+        pool = sheet.view(self._round.model, np.array([i]))
         self._shown = pool.prediction
         self._first = self._first if len(self._first) else self._shown
-        (sureness,) = self._round.confidence(pool, [t])
+        (sureness,) = self._round.confidence(pool, np.array([t]))
         first, end = max(t // PAGE - 1, 0) * PAGE, min((t // PAGE + 2) * PAGE, len(given))
         marks = np.select(
             [given != UNKNOWN, inferred != UNKNOWN], ["given", "inferred"], "predicted"

@@ -33,7 +33,7 @@ class History:
     def write(self, event: str, **fields: Any) -> None:
         """Record one decision."""
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        record = {"n": self.count, "event": event, **fields, "time": time}
+        record = self._checked({"n": self.count, "event": event, **fields, "time": time})
         # An interrupt may leave the record in the log alone, so its number is never used again.
         self.count += 1
         if self.log:
@@ -58,39 +58,44 @@ class History:
             try:
                 if not _is_index(record["n"]) or record["n"] < self.count:
                     raise ValueError("its number is out of order")
-                self._apply(record)
+                self._apply(self._checked(record))
             except (KeyError, TypeError, ValueError) as error:
                 self.close()
                 problem = f"it lacks {error}" if isinstance(error, KeyError) else error
                 raise malformed(log.path, line, f"not a valid record: {problem}") from None
             self._lines[record["n"]], self.count = line, record["n"] + 1
 
-    def _apply(self, record: Record) -> None:
+    def _checked(self, record: Record) -> Record:
+        """The record with its labels as they were given, if it is valid at this point."""
         match record["event"]:
             case "data":
                 if not _is_index(record["instances"]) or not isinstance(record["digest"], str):
                     raise ValueError("it needs a count of instances and a digest")
-                self.parts.append(record)
-            case "label":
-                self.labels += as_label(list(record["labels"]))
-            case "undo":
-                self.standing.pop(record["of"], None)
             case "answer" | "skip" | "correct":
                 instance, variables = record["instance"], record["variables"]
                 if not all(map(_is_index, [instance, *variables])):
                     raise ValueError("its instance and variables must be whole numbers")
                 if instance >= sum(part["instances"] for part in self.parts):
                     raise ValueError(f"the data has no instance {instance}")
-                for name in ("labels", "suggested"):
-                    labels = record[name] if name == "labels" else record.get(name, variables)
-                    if not isinstance(labels, list) or len(labels) != len(variables):
+                for name in ["labels", "suggested"] if "suggested" in record else ["labels"]:
+                    if not isinstance(record[name], list) or len(record[name]) != len(variables):
                         raise ValueError(f"{name!r} needs one entry for each variable")
-                    if name in record:
-                        record[name] = list(as_label(labels))
-                self.standing[record["n"]] = record
-                self._about[instance].append(record["n"])
-            case other:
+                    record = record | {name: list(as_label(record[name]))}
+            case other if other not in ("label", "undo"):
                 raise ValueError(f"unknown event {other!r}")
+        return record
+
+    def _apply(self, record: Record) -> None:
+        match record["event"]:
+            case "data":
+                self.parts.append(record)
+            case "label":
+                self.labels += as_label(list(record["labels"]))
+            case "undo":
+                self.standing.pop(record["of"], None)
+            case _:
+                self.standing[record["n"]] = record
+                self._about[record["instance"]].append(record["n"])
 
 
 def _is_index(value: Any) -> bool:

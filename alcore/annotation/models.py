@@ -5,7 +5,6 @@ attributes that end in an underscore. Only this package's own learners, structur
 are ever built. A new one needs nothing here if it keeps each argument under the argument's name.
 """
 
-import inspect
 import json
 import pkgutil
 import zipfile
@@ -24,6 +23,7 @@ import alcore.learners
 import alcore.structures
 from alcore.annotation.limits import MOST_MODEL_BYTES
 from alcore.annotation.log import spare_logs
+from alcore.annotation.rebuilding import arguments
 from alcore.caching import written_aside
 from alcore.constraints import Constraint, Rule
 from alcore.data.encoding import Encoder
@@ -75,35 +75,6 @@ def load_model(path: str | PathLike[str], *, rules: Iterable[Constraint] = ()) -
             raise ValueError(f"{path}: {error}") from None
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise ValueError(f"{path} is not a model file, or is damaged: {error!r}") from None
-
-
-def with_labels(obj: Any, labels: Iterable[Any]) -> Any:
-    """A learner or a structure like `obj`, with those of the `labels` that it lacks added."""
-    known = getattr(obj, "structure", obj).labels
-    if not (new := [label for label in dict.fromkeys(labels) if label not in known]):
-        return obj
-    given = arguments(obj)
-    if "structure" in given:
-        return type(obj)(**given | {"structure": with_labels(given["structure"], new)})
-    if "labels" not in given:
-        raise ValueError(f"cannot add a label: {type(obj).__name__} has no argument `labels`")
-    return type(obj)(**given | {"labels": [*given["labels"], *new]})
-
-
-def arguments(obj: Any) -> dict[str, Any]:
-    """The constructor's arguments that would build `obj` again."""
-    if isinstance(obj, Learner):
-        return obj.get_params(deep=False)
-    names = inspect.signature(type(obj)).parameters
-    if lacking := [name for name in names if not hasattr(obj, name)]:
-        raise ValueError(
-            f"cannot build this {type(obj).__name__} again: it must keep its argument "
-            f"{lacking[0]!r} as an attribute of that name"
-        )
-    given = {name: getattr(obj, name) for name in names}
-    if "constraints" in given:  # as declared: a rule about every field must reach a new label too
-        given["constraints"] = getattr(obj, "declared", obj.constraints)
-    return given
 
 
 def _classes() -> dict[str, type]:
@@ -237,7 +208,7 @@ class _Loader:
 
 def _check_shapes(model: Learner) -> None:
     """Kernels do not check their indices, so the arrays must fit the structure and the encoder."""
-    model._encoder()
+    model._check()
     structure, encoder = model.structure, model.encoder_
     n_parts = encoder.parts.n_features or 0 if encoder.parts else 0
     fits = model.weights_.shape == (encoder.n_features, len(structure.labels))

@@ -14,7 +14,7 @@ FEWEST = 5
 
 def counts(sheet: Sheet) -> tuple[str, float]:
     """What is labelled, and its share of the pool."""
-    given, inferred = (int(np.count_nonzero(v != UNKNOWN)) for v in (sheet.given, sheet.inferred))
+    given, inferred = sheet.counts()
     skipped, total = int(np.count_nonzero(sheet.skipped)), len(sheet.given)
     text = f"{given:,} given, {inferred:,} inferred, {skipped:,} skipped of {total:,}"
     return text, (given + inferred) / total

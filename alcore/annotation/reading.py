@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
@@ -15,8 +16,9 @@ from alcore.annotation.limits import check_file, check_length
 from alcore.annotation.log import FORMAT as LOG
 from alcore.annotation.texts import Texts, Tokenizer, as_texts, tokenize
 from alcore.checks import one_of
-from alcore.data.readers import read_conll, read_tagged
+from alcore.data.conll import read_conll
 from alcore.data.spans import is_prefixed
+from alcore.data.tagged import read_tagged
 from alcore.data.text import malformed, read_lines
 
 FORMATS = ("text", "conll", "tagged", "jsonl", "csv")
@@ -93,7 +95,10 @@ def _file(
         return records.collect(texts, tokenizer)
     if format == "conll" and _is_export(filled[0]):
         return records.collect(_own_conll(path, lines), tokenizer)
-    corpus = (read_conll if format == "conll" else read_tagged)(path, encoding=code)
+    del lines, filled
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*not UTF-8")  # said above
+        corpus = (read_conll if format == "conll" else read_tagged)(path, encoding=code)
     for i, tokens in enumerate(corpus.tokens):
         check_length(len(tokens), f"{path}, instance {i},")
     return as_texts(corpus)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -61,12 +62,18 @@ class Sheet:
             if i < len(batch):
                 self._replay(i)
         self.relaxed: dict[int, list[str]] = {}
+        # Then no label breaks a rule, and none settles another.
+        self._is_free = structure.unrestricted and len(structure.labels) > 1 and not batch.shapes
         for first in range(0, len(batch), _AT_ONCE):
             self._infer(np.arange(first, min(first + _AT_ONCE, len(batch))))
 
     def known(self, span: slice = slice(None)) -> Ints:
         """The given and the inferred values."""
         return np.maximum(self.given[span], self.inferred[span])
+
+    def counts(self) -> tuple[int, int]:
+        """How many values are given, and how many inferred."""
+        return int(np.sum(self.given != UNKNOWN)), int(np.sum(self.inferred != UNKNOWN))
 
     def askable(self, span: slice = slice(None)) -> Flags:
         """The variables that are still worth a question."""
@@ -88,12 +95,13 @@ class Sheet:
 
     def refresh(self, i: int) -> None:
         """Bring instance i up to date with the history."""
-        if i < len(self.batch):
-            self._replay(i)
-            self._infer(np.array([i]))
+        self._replay(i)
+        self._infer(np.array([i]))
 
     def broken(self, i: int, variables: Sequence[int], values: Sequence[int]) -> list[str]:
         """The rules that instance i would break with these values, and does not break yet."""
+        if self._is_free:
+            return []
         given = self.given[self.batch.span(i)].copy()
         given[list(variables)] = values
         rules = self._problem(np.array([i]), given).relaxed.get(0, [])
@@ -108,16 +116,25 @@ class Sheet:
             return problem.allowed[t]
         return np.isfinite(problem.max_marginals(*_indifferent(problem))[t])
 
-    def view(self, model: Learner, i: int) -> Pool:
-        """The model's view of instance i alone."""
-        problem = self._problem(np.array([i]), self.given[self.batch.span(i)])
+    def view(self, model: Learner, instances: Ints) -> Pool:
+        """The model's view of some instances alone."""
+        problem = self._problem(instances, self.given[self.batch.variables(instances)])
         return Pool(model, problem, "variable", np.random.default_rng(0))
 
-    def question(self, done: Round, i: int, variables: Sequence[int]) -> Question:
-        """Some variables of instance i, with what a round's model makes of them."""
-        pool, variables = self.view(done.model, i), list(variables)
-        suggestion = [pool.labels[k] for k in pool.prediction[variables]]
-        return Question(i, variables, suggestion, done.confidence(pool, variables))
+    def questions(self, done: Round) -> list[Question]:
+        """The questions that a round ranks first, with what its model makes of them."""
+        if not done.ranked:
+            return []
+        instances = np.unique([i for i, _ in done.ranked])
+        pool = self.view(done.model, instances)
+        first = dict(zip(instances.tolist(), np.cumsum(pool.lengths) - pool.lengths, strict=True))
+        variables = np.array([first[i] + t for i, asked in done.ranked for t in asked])
+        labels = (pool.labels[k] for k in pool.prediction[variables])
+        sureness = iter(done.confidence(pool, variables))
+        return [
+            Question(i, asked, [*islice(labels, len(asked))], [*islice(sureness, len(asked))])
+            for i, asked in done.ranked
+        ]
 
     def _replay(self, i: int) -> None:
         span = self.batch.span(i)
@@ -133,6 +150,8 @@ class Sheet:
         self.given[span], self.skipped[span] = given, skipped & (given == UNKNOWN)
 
     def _infer(self, instances: Ints) -> None:
+        if self._is_free:
+            return
         variables = self.batch.variables(instances)
         problem = self._problem(instances, self.given[variables])
         for j, i in enumerate(instances.tolist()):

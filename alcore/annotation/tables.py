@@ -150,7 +150,8 @@ def from_rows(header: tuple[Any, ...], rows: list[Row], chosen: Mapping[str, Any
     found = roles(header, tuple(chosen.items()))
     for role in found.keys() & {"text", "token", "tokens", "labels"}:
         if header.count(header[found[role]]) > 1:
-            raise ValueError(f"{rows[0][0]}: two columns are named {header[found[role]]!r}")
+            where = rows[0][0] if rows else "the table"
+            raise ValueError(f"{where}: two columns are named {header[found[role]]!r}")
     named = [(where, {role: cells[j] for role, j in found.items()}) for where, cells in rows]
     if "tokens" in found and "token" not in found and _one_token_each(named):
         named = [(where, {**row, "token": row["tokens"]}) for where, row in named]
@@ -159,7 +160,7 @@ def from_rows(header: tuple[Any, ...], rows: list[Row], chosen: Mapping[str, Any
             for (_, row), (_, cells) in zip(named, rows, strict=True):
                 row["instance"] = cells[other]
         return _by_token(named, _is_export(header))
-    named = [(where, row) for where, row in named if not all(map(_is_blank, row.values()))]
+    named = [(where, row) for where, row in named if not _is_empty(row)]
     return _by_span(named) if {"start", "end", "labels"} <= found.keys() else iter(named)
 
 
@@ -178,13 +179,17 @@ def _is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+def _is_empty(row: dict[str, Any]) -> bool:
+    return all(map(_is_blank, row.values()))
+
+
 def _by_token(rows: list[tuple[str, dict[str, Any]]], exported: bool) -> Records:
     """An instance ends where its number changes, or without such a column at an empty row."""
-    _check_numbers([(where, row) for where, row in rows if not all(map(_is_blank, row.values()))])
+    _check_numbers([(where, row) for where, row in rows if not _is_empty(row)])
     record: dict[str, Any] = {}
     start, current = "", None
     for where, row in rows:
-        if all(map(_is_blank, row.values())):
+        if _is_empty(row):
             ends = "instance" not in row
         else:
             if row["token"] in (None, ""):
@@ -197,7 +202,7 @@ def _by_token(rows: list[tuple[str, dict[str, Any]]], exported: bool) -> Records
         if ends and record:
             yield start, record
             record = {}
-        if not all(map(_is_blank, row.values())):
+        if not _is_empty(row):
             if not record:
                 start, current = where, row.get("instance")
                 record = {"tokens": [], "labels": [], "sources": [], "exact": exported}

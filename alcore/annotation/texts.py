@@ -10,7 +10,7 @@ from unicodedata import combining, is_normalized, normalize
 
 from alcore.annotation.limits import MOST_TOKENS, check_length
 from alcore.checks import one_of
-from alcore.data.readers import Corpus
+from alcore.data.corpus import Corpus
 from alcore.data.spans import span_labels
 
 Offsets = list[tuple[int, int]]

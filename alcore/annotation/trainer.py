@@ -38,16 +38,20 @@ class Round:
     random: list[Asked]
     n_labels: int
     prediction: Ints
-    margins: Floats | None  # of the open variables, in order; `None` if there are probabilities
+    margins: Floats | None  # of the open variables; `None` if there are probabilities
 
-    def confidence(self, pool: Pool, variables: list[int]) -> list[float]:
+    def confidence(self, pool: Pool, variables: Ints) -> list[float]:
         """How sure the model is of its prediction for some variables, from 0 to 1.
 
         A margin has no unit, and grows with the weights, so it is told by its rank in the pool.
         """
         if self.margins is None:
             return np.minimum(pool.probabilities[variables, pool.prediction[variables]], 1).tolist()
-        below = np.searchsorted(self.margins, np.abs(pool.margin[variables]) * (1 - 1e-9))
+        own = np.abs(pool.margin[variables]) * (1 - 1e-9)
+        if len(own) < 100:  # cheaper than sorting the pool
+            below = np.array([np.count_nonzero(self.margins < margin) for margin in own])
+        else:
+            below = np.sort(self.margins).searchsorted(own)
         return (below / max(len(self.margins), 1)).tolist()
 
 
@@ -95,8 +99,7 @@ class Trainer:
                 order = pool.rng.permutation(len(self._order))
                 drawn = self._choose(pool, querying.random, n_random, askable, order)
             model, n_labels = pool._model, int(pool.revealed.sum())
-            has_probabilities = type(model)._posterior is not Learner._posterior
-            margins = None if has_probabilities else np.sort(np.abs(pool.margin[askable]))
+            margins = None if model.probabilistic else np.abs(pool.margin[askable])
             return Round(model, ranked, drawn, n_labels, pool.prediction, margins)
 
     def _pool(self, given: Ints) -> Pool:

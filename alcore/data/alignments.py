@@ -9,9 +9,8 @@ from scipy.optimize import linear_sum_assignment
 
 from alcore.checks import one_of
 from alcore.data.columns import unquote
-from alcore.data.corpora import corpus_file
-from alcore.data.loaders import published
-from alcore.data.readers import Columns
+from alcore.data.corpora import corpus_file, published
+from alcore.data.corpus import PerInstance
 from alcore.data.text import Source, malformed, read_lines
 
 XLWA_SOURCE = (
@@ -29,7 +28,7 @@ Links = set[tuple[int, int]]
 
 
 @dataclass(frozen=True, repr=False)
-class Bitext(Columns):
+class Bitext(PerInstance):
     """Pairs of sentences. `bitext[:100]` and `bitext[[3, 1]]` are bitexts too.
 
     Attributes:

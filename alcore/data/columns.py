@@ -9,7 +9,7 @@ from alcore.data.text import Source, malformed, read_lines
 
 Split = Callable[[str], list[str]]
 
-_SPACES, _TABS = re.compile(r"[ \t]+"), re.compile(r" *\t *")
+_SPACES, _TABS = re.compile(r"[ \t]+"), re.compile(r"(?:(?<! ) +)?\t *")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 

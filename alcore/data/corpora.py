@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -169,3 +170,14 @@ def _from_conda(corpora: Path) -> None:
                 fetched.rename(corpora / name)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def published(corpus: Path) -> Iterator[None]:
+    """A published corpus's quirks (Latin-1, a stray tag) are known, and any fault is damage."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)
+            yield
+    except (OSError, ValueError) as error:
+        raise damaged(corpus, str(error)) from None

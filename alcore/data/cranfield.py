@@ -11,9 +11,8 @@ from scipy import linalg, sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from alcore.data.corpora import corpus_file
+from alcore.data.corpora import corpus_file, published
 from alcore.data.instances import Floats
-from alcore.data.loaders import published
 from alcore.data.rankings import Rankings
 from alcore.data.text import Source, read_lines
 

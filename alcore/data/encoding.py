@@ -1,9 +1,10 @@
 """From feature dicts and matrices to one sparse matrix."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from alcore.compiled import kernel
 from alcore.data.instances import Batch, Floats, Instance, Ints
+from alcore.data.plain_rows import Items, read_plain
 
 
 @dataclass
@@ -20,7 +22,7 @@ class Encoder:
     A feature dict reads as in CRFsuite: `{"word": "the"}` is the feature `word:the`, a number or a
     bool is the feature's value, and lists and dicts nest. A list of strings works as a dict.
 
-    With `normalize`, each variable's features have length 1. Features that training never saw
+    With `normalize`, each variable's values have length 1. Features that training never saw
     count towards that length before they are dropped, so a score does not depend on whether an
     instance was encoded with the training data or after it.
     """
@@ -95,29 +97,21 @@ class Encoder:
                 self._check_header(i, [str(column) for column in table.columns])
         if not named:
             return _stack(tables, self.n_features)
-        names = defaultdict(count().__next__) if self.names is None else _Columns(self.names)
-        values, columns, starts = _from_names(tables, names, unit)
+        rows = [row for _, table in tables for row in table]
+        names, values, items, starts = read_plain(rows) or _read_any(tables, unit)
         if self.names is None:
-            self.names = dict(names)
-        width = max(len(self.names), int(columns.max(initial=-1)) + 1)
-        return sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, width))
+            self.names = dict(zip(dict.fromkeys(names), count()))
+        # Names that training never saw share one more column, which is dropped after normalising.
+        unseen = len(self.names)
+        columns = np.fromiter(map(self.names.get, names, repeat(unseen)), np.int32, len(names))
+        shape = len(rows), unseen + bool((columns == unseen).any())
+        return _csr(values, columns[items], starts, shape)
 
     def _check_header(self, i: int, header: list[str]) -> None:
         if self.header is None and self.n_features is None:
             self.header = header
         if self.header not in (None, header):
             raise ValueError(f"X[{i}] has columns {header!r:.80}, not {self.header!r:.80}")
-
-
-class _Columns(dict[str, int]):
-    """The columns of the names in use, which spares copying all the `known` ones for each call."""
-
-    def __init__(self, known: dict[str, int]) -> None:
-        self.known, self.unused = known, count(len(known))
-
-    def __missing__(self, name: str) -> int:
-        column = self[name] = self.known[name] if name in self.known else next(self.unused)
-        return column
 
 
 def _length(i: int, table: Any) -> int:
@@ -142,61 +136,20 @@ def _is_named(table: Any) -> bool:
     return isinstance(first, Mapping | str)
 
 
-class _Items(dict[tuple[Any, Any], int]):
-    """The column of each (key, value) of a feature dict, so that `map` can look up a whole row.
-
-    A value of 0 gives `ABSENT`. Any other number but 1 is added to `amounts`, and gives
-    `ABSENT - 1 - column`. A value that is no string or number raises `TypeError`.
-    """
-
-    ABSENT = -1
-
-    def __init__(self, names: dict[str, int]) -> None:
-        self.names, self.amounts = names, list[float]()
-
-    def __missing__(self, item: tuple[Any, Any]) -> int:
-        key, value = item
-        if type(value) is str:
-            column = self.names[f"{key}:{value}"]
-        elif not isinstance(value, int | float):
-            raise TypeError
-        elif value in (0, 1):
-            column = self.names[f"{key}"] if value else self.ABSENT
-        else:
-            self.amounts.append(float(value))
-            return self.ABSENT - 1 - self.names[f"{key}"]
-        if type(key) is str:  # 1 and True are equal, but name different features
-            self[item] = column
-        return column
-
-
-def _from_names(
-    tables: list[tuple[int, Any]], names: dict[str, int], unit: str
-) -> tuple[Floats, np.ndarray, Ints]:
-    """The arrays of a CSR matrix; `names` gives a new name the next column."""
-    items, ends, found = _Items(names), [0], list[int]()
-    look_up, amounts = items.__getitem__, items.amounts
+def _read_any(tables: list[tuple[int, Any]], unit: str) -> tuple[list[str], Floats, Items, Ints]:
+    """What `read_plain` returns, for rows of any form."""
+    names: dict[str, int] = defaultdict(count().__next__)
+    values, items, starts = array("d"), array("i"), [0]
     for i, table in tables:
         for t, row in enumerate(table):
-            n_amounts = len(amounts)
             try:
-                try:
-                    found += map(look_up, row.items())
-                except (AttributeError, TypeError):  # a list of names, or a dict that nests
-                    del found[ends[-1] :], amounts[n_amounts:]
-                    if type(row) is list:
-                        found += [names[f"{name}"] for name in row]
-                    else:
-                        found += map(look_up, _flatten(row, ""))
+                for name, value in _flatten(row, ""):
+                    items.append(names[name])
+                    values.append(value)
             except (TypeError, OverflowError) as error:
                 raise ValueError(f"X[{i}], {unit} {t}: {error}") from None
-            ends.append(len(found))
-    columns, starts = np.fromiter(found, np.int32, len(found)), np.array(ends)
-    if len(absent := np.flatnonzero(columns == items.ABSENT)):
-        columns, starts = np.delete(columns, absent), starts - np.searchsorted(absent, starts)
-    values, scaled = np.ones(len(columns)), np.flatnonzero(columns < 0)
-    values[scaled], columns[scaled] = amounts, items.ABSENT - 1 - columns[scaled]
-    return values, columns, starts
+            starts.append(len(items))
+    return list(names), np.array(values), np.array(items, np.int32), np.array(starts)
 
 
 def _flatten(row: Any, prefix: str) -> Iterator[tuple[str, float]]:
@@ -237,10 +190,15 @@ def _stack(tables: list[tuple[int, Any]], width: int | None) -> sparse.csr_array
     ends += np.repeat(np.cumsum(sizes) - sizes, [len(block.indptr) - 1 for block in blocks])
     values = np.concatenate([block.data for block in blocks], dtype=np.float64)
     columns = np.concatenate([block.indices for block in blocks])
-    starts = np.append(0, ends).astype(np.int32 if len(values) < 2**31 else np.int64)
-    matrix = sparse.csr_array((values, columns, starts), shape=(len(ends), width))
+    matrix = _csr(values, columns, np.append(0, ends), (len(ends), width))
     matrix.sum_duplicates()
     return matrix
+
+
+def _csr(values: Floats, columns: Any, starts: Ints, shape: tuple[int, Any]) -> sparse.csr_array:
+    """SciPy would widen the columns to match 64-bit starts."""
+    narrow = starts.astype(np.int32) if len(values) < 2**31 else starts
+    return sparse.csr_array((values, columns, narrow), shape=shape)
 
 
 def _from_sparse_frame(i: int, frame: Any) -> Any:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from alcore.compiled import inlined, kernel
+from alcore.data.rows import Rows, rows_of
 
 if TYPE_CHECKING:
     from alcore.inference import Structure
@@ -96,46 +96,6 @@ class Dataset:
         return f"Dataset({sizes}, {len(self.structure.labels)} labels)"
 
 
-class Rows(NamedTuple):
-    """A CSR matrix as kernels take it. Unsigned columns spare a test for negative indices."""
-
-    starts: Ints
-    columns: NDArray[np.uint32]
-    values: Floats
-
-
-@inlined
-def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
-    """f_y(x, t) = α^y · Φ(x, t) for the `len(out)` variables from `first` on (Roth & Small, §4)."""
-    starts, columns, values = rows
-    n_labels = weights.shape[1]
-    for t in range(len(out)):
-        begin, end = np.uint64(starts[first + t]), np.uint64(starts[first + t + 1])
-        if n_labels == 4:  # too few for vector instructions, but the sums fit in registers
-            a = b = c = d = 0.0
-            for j in range(begin, end):
-                a += values[j] * weights[columns[j], 0]
-                b += values[j] * weights[columns[j], 1]
-                c += values[j] * weights[columns[j], 2]
-                d += values[j] * weights[columns[j], 3]
-            out[t, 0], out[t, 1], out[t, 2], out[t, 3] = a, b, c, d
-            continue
-        for k in range(n_labels):
-            out[t, k] = 0.0
-        for j in range(begin, end):
-            value, column = values[j], columns[j]
-            for k in range(n_labels):
-                out[t, k] += value * weights[column, k]
-
-
-@kernel
-def all_scores(rows: Rows, weights: Floats) -> Floats:
-    """The local score of each label of each variable."""
-    scores = np.empty((len(rows.starts) - 1, weights.shape[1]))
-    score_rows(rows, 0, weights, scores)
-    return scores
-
-
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Encoded instances: instance i owns rows `offsets[i]:offsets[i + 1]` of one matrix.
@@ -172,9 +132,7 @@ class Batch:
 
     @cached_property
     def rows(self) -> Rows:
-        matrix = self.features
-        columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        return Rows(matrix.indptr.astype(np.int64), columns, matrix.data)
+        return rows_of(self.features)
 
     @cached_property
     def groups(self) -> tuple[Ints, Ints, Ints]:

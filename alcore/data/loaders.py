@@ -1,14 +1,14 @@
 """The corpora and dictionaries of the lecture's extraction tasks. docs/data.md credits them."""
 
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 from alcore.checks import one_of
-from alcore.data.corpora import corpus_file, damaged, nltk_corpus
-from alcore.data.readers import Corpus, read_conll, read_tagged
+from alcore.data.conll import read_conll
+from alcore.data.corpora import corpus_file, nltk_corpus, published
+from alcore.data.corpus import Corpus
 from alcore.data.spans import OUTSIDE
+from alcore.data.tagged import read_tagged
 from alcore.data.text import Source, read_lines
 
 CORA_SOURCE = (
@@ -120,14 +120,3 @@ def _dictionaries(corpus: Path, files: dict[str, dict[str, int]]) -> dict[str, f
             name: frozenset(entry for file in sizes.items() for entry in entries(*file))
             for name, sizes in files.items()
         }
-
-
-@contextmanager
-def published(corpus: Path) -> Iterator[None]:
-    """A published corpus's quirks (Latin-1, a stray tag) are known, and any fault is damage."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            yield
-    except (OSError, ValueError) as error:
-        raise damaged(corpus, str(error)) from None

@@ -10,14 +10,14 @@ from scipy import sparse
 
 from alcore.checks import whole_number
 from alcore.data.columns import trimmed_lines
-from alcore.data.readers import Columns
+from alcore.data.corpus import PerInstance
 from alcore.data.text import Source, malformed
 
 _MOST_FEATURES = 1 << 27  # weights for more would take several gigabytes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Rankings(Columns):
+class Rankings(PerInstance):
     """Queries and their documents. `rankings[:100]` and `rankings[[3, 1]]` are rankings too.
 
     Attributes:
@@ -41,9 +41,9 @@ class Rankings(Columns):
         """Each query with only the `depth` documents that one column of `X` puts first."""
         whole_number("depth", depth, 1)
         whole_number("feature", feature, 0)
-        for width in {x.shape[1] for x in self.X if x.shape[1] <= feature}:
+        if (width := min((x.shape[1] for x in self.X), default=feature + 1)) <= feature:
             raise ValueError(f"feature {feature} is beyond the {width} columns, which count from 0")
-        columns = [sparse.csr_array(x[:, [feature]]).toarray().ravel() for x in self.X]
+        columns = [sparse.csr_array(x[:, feature : feature + 1]).toarray().ravel() for x in self.X]
         if columns and not any(column.any() for column in columns):
             raise ValueError(f"feature {feature} is 0 in every document; pass another as feature=")
         kept = Rankings([], [], self.queries, [])

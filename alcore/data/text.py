@@ -10,7 +10,7 @@ from pathlib import Path
 
 Source = str | PathLike[str]
 
-_LINE_END = re.compile(r"\r*\n|\r")
+_LINE_END = re.compile(r"(?<!\r)\r*+\n|\r")
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -29,7 +29,8 @@ def token_features(
         tokens: the words.
         tags: one for each token, such as its part of speech or its place in a line.
         dictionaries: lists of entries by name, such as `{"city": ["Pune", "New York"]}`. An entry
-            may have several words, and matches whatever their case and outer punctuation.
+            may have several words, and matches whatever their case and outer punctuation. Make a
+            large one a `frozenset`, which is not copied for each sequence.
         window: how many tokens to the left and to the right a token sees.
     """
     whole_number("window", window, 0)
@@ -135,7 +136,7 @@ def _add_phrases(rows: list[dict[str, Any]], tags: Sequence[str] | None) -> None
         state["quoted"] |= row["first"] in tuple('"`“„«「')
         state["bracketed"] |= row["first"] == "("
         row.update({name: 1.0 for name, holds in state.items() if holds}, stops=str(min(stops, 4)))
-        state["quoted"] &= not re.search(r"[\"'”»」]\W*$", row["word"])
+        state["quoted"] &= not re.match(r"\W*[\"'”»」]", row["word"][::-1])
         state["bracketed"] &= ")" not in row["word"]
         state["after year"] |= "year" in row
         stops += row["last"] in (".", '"') and len(row["stem"]) > 2

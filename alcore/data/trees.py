@@ -1,16 +1,14 @@
 """Parse trees in the Penn Treebank's brackets, and the features of spans."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from alcore.checks import whole_number
-from alcore.data.brackets import Bracket, all_spans, tree_labels
+from alcore.data.brackets import Bracket, tree_labels
 from alcore.data.columns import trimmed_lines
-from alcore.data.corpora import nltk_corpus
-from alcore.data.loaders import published
-from alcore.data.readers import Corpus
+from alcore.data.corpora import nltk_corpus, published
+from alcore.data.corpus import Corpus
 from alcore.data.srl.propbank import N_FILES, N_SENTENCES
 from alcore.data.srl.sentence import phrase_type
 from alcore.data.text import Source, malformed
@@ -42,7 +40,7 @@ def read_trees(
     return _corpus(parses, max_words)
 
 
-def load_treebank(max_words: int | None = 15, *, folder: Source | None = None) -> Corpus:
+def load_treebank(*, max_words: int | None = 15, folder: Source | None = None) -> Corpus:
     """The sentences of NLTK's Penn Treebank sample, as `read_trees` reads them."""
     corpus = nltk_corpus("treebank", folder)
     with published(corpus):
@@ -51,53 +49,6 @@ def load_treebank(max_words: int | None = 15, *, folder: Source | None = None) -
         if len(parses) != N_SENTENCES:
             raise ValueError(f"it has {len(parses)} sentences, not {N_SENTENCES}")
     return _corpus(parses, max_words)
-
-
-def span_features(tokens: Sequence[str], tags: Sequence[str] | None = None) -> list[list[str]]:
-    """The names of the features of each span, in the order of a `Tree`'s variables.
-
-    They are its length, the words and tags on both sides of its two ends, and an outline of the
-    tags within. Without `tags`, a word's last two letters stand in.
-    """
-    if isinstance(tokens, str) or isinstance(tags, str):
-        raise ValueError("tokens and tags must be lists of strings, not one string")
-    if tags is not None and len(tags) != len(tokens):
-        raise ValueError(f"there are {len(tokens)} tokens but {len(tags)} tags")
-    words = [token.lower() for token in tokens]
-    # Padded at the end, which negative positions reach too.
-    w, p = [*words, "", ""], [*([word[-2:] for word in words] if tags is None else tags), "", ""]
-    n, coarse = len(words), [tag[:1] for tag in p]
-
-    def boundary(side: str, t: int) -> list[str]:
-        seen = w[t - 1], w[t], p[t - 1], p[t], f"{p[t - 1]} {p[t]}"
-        wider = f"{p[t - 2]} {p[t - 1]} {p[t]}", f"{p[t - 1]} {p[t]} {p[t + 1]}"
-        return [f"{side}{j}={value}" for j, value in enumerate((*seen, *wider))]
-
-    starts, stops = ([boundary(side, t) for t in range(n + 1)] for side in ("start", "stop"))
-    rows = []
-    for a, b in all_spans(n):
-        size = b - a if b - a < 5 else 5 if b - a < 9 else 9
-        outline = [tag for tag, _ in groupby(coarse[a:b])]
-        brief = "".join(outline if len(outline) < 6 else [*outline[:3], "…", outline[-1]])
-        before, first, last, after = p[a - 1], p[a], p[b - 1], p[b]
-        holds = "".join(mark for mark in "VC," if mark in outline)
-        own = [
-            "bias",
-            f"size={size}",
-            f"size, first={size} {first}",
-            f"ends={first} {last}",
-            f"around={before} {after}",
-            f"before, ends={before} {first} {last}",
-            f"ends, after={first} {last} {after}",
-            f"first, after={first} {after}",
-            f"outline={brief}",
-            f"before, outline={coarse[a - 1]} {brief}",
-            f"outline, after={brief} {coarse[b]}",
-            f"holds={holds} {first} {a == 0} {b >= n - 1}",
-            f"tags={' '.join(p[a:b]) if size < 5 else ''}",
-        ]
-        rows.append(own + starts[a] + stops[b])
-    return rows
 
 
 def _corpus(parses: list[Parse], max_words: int | None) -> Corpus:

@@ -27,6 +27,5 @@ class CRF(LogLinear):
     ) -> tuple[float, Floats, Floats]:
         """log Z − log Z(revealed labels). Its gradient is the difference of their expectations."""
         log_z, marginals, parts = evidence.free(scores, joint)
-        given, given_marginals, given_parts = evidence.clamped(scores, joint)
-        marginals -= given_marginals
+        given, given_parts = evidence.clamped(scores, joint, marginals)
         return log_z - given, marginals, parts - given_parts

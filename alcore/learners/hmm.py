@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from alcore.checks import number, whole_number
-from alcore.data.encoding import Encoder
+from alcore.checks import positive, whole_number
 from alcore.data.instances import Batch, Floats
 from alcore.inference import UNKNOWN, Structure
 from alcore.learners.likelihood import Evidence, Probabilistic
@@ -38,12 +37,11 @@ class HMM(Probabilistic):
         self.smoothing = smoothing
         self.max_iter = max_iter
 
-    def _encoder(self) -> Encoder:
+    def _check(self) -> None:
         require_chain(self)
-        if not number("smoothing", self.smoothing, 0):
-            raise ValueError("smoothing must be above 0")
+        positive("smoothing", self.smoothing)
         whole_number("max_iter", self.max_iter, 1)
-        return super()._encoder()
+        super()._check()
 
     def _train(self, problem: Problem) -> None:
         batch, K = problem.batch, len(self.structure.labels)
@@ -56,7 +54,8 @@ class HMM(Probabilistic):
         evidence, self.joint_ = Evidence(problem), np.zeros(problem.n_joint)
         scores = self._scores(batch)[batch.variables(evidence.instances)]
         for _ in range(self.max_iter if (evidence.known == UNKNOWN).any() else 1):
-            steps = evidence.clamped(scores, self.joint_)[2].reshape(K + 1, K + 1)
+            steps = evidence.clamped(scores, self.joint_, np.zeros_like(scores))[1]
+            steps = steps.reshape(K + 1, K + 1)
             background = steps.sum(axis=0) + 1
             ratios, novelty = self._smoothed(steps.T, background)
             self.joint_ = ((ratios + novelty).T + np.log(background / background.sum())).ravel()

@@ -1,7 +1,6 @@
 """Unconstrained L-BFGS (Nocedal's two-loop recursion) for millions of weights.
 
 SciPy offers only the variant with bounds, whose own work for each step outweighs a CRF's gradient.
-Nothing here calls BLAS, whose rounding depends on the processor and on the number of threads.
 """
 
 from collections import deque
@@ -11,6 +10,7 @@ import numpy as np
 
 from alcore.compiled import kernel
 from alcore.data.instances import Floats
+from alcore.learners.linear import dot
 
 MEMORY = 8  # steps that shape the next direction
 PERIOD = 5  # steps over which progress is measured
@@ -71,10 +71,6 @@ def minimize(
         if len(values) > PERIOD and values[-1 - PERIOD] - value <= tol * abs(value):
             return x, iteration + 1
     return x, max_iter
-
-
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.einsum("i,i", a, b))
 
 
 @kernel

@@ -4,20 +4,22 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from alcore import inference
-from alcore.compiled import borrowed, kernel, loop
-from alcore.data.encoding import Encoder
-from alcore.data.instances import Batch, Floats, Ints, Rows, all_scores
+from alcore.compiled import borrowed, loop
+from alcore.data.instances import Floats, Ints
+from alcore.data.rows import add_transposed, all_scores, rows_of
 from alcore.inference import UNKNOWN, Space
 from alcore.learner import Learner
+from alcore.learners.linear import feature_basis
 from alcore.problem import Problem
 
 
 class Probabilistic(Learner):
     """A learner for which P(output) = exp(score) / Z, under `_scores` and `joint_`."""
+
+    probabilistic = True
 
     def predict_marginals(self, X: Iterable[Any]) -> list[Floats]:
         """For each instance, `[t, k]`: the probability that variable t has the k-th label."""
@@ -27,14 +29,13 @@ class Probabilistic(Learner):
         marginals = sum_marginals(problem, problem.masked(self._scores(batch)), self.joint_)[1]
         return [marginals[batch.span(i)] for i in range(len(batch))]
 
-    def _encoder(self) -> Encoder:
-        encoder = super()._encoder()
+    def _check(self) -> None:
+        super()._check()
         if not self.structure.probabilistic:
             raise ValueError(
                 f"{type(self).__name__} needs a sum over all legal outputs, which "
                 f"{type(self.structure).__name__} does not offer; use Perceptron or MaxMargin"
             )
-        return encoder
 
     def _posterior(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         log_z, marginals, _ = sum_marginals(problem, scores, self.joint_)
@@ -64,6 +65,8 @@ class Evidence:
         size: the number of directions.
         offsets: where each instance's rows start.
         known: each row's revealed value, or `UNKNOWN`.
+
+    The tables that `scores` and `free` return last until their next call.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -73,7 +76,9 @@ class Evidence:
         features = batch.features[variables]
         self.basis = feature_basis(features)
         self.size = self.basis.shape[1]
-        self._rows = Batch(features @ self.basis, self.offsets, {}).rows
+        self._rows = rows_of(features @ self.basis)
+        # Fresh memory of this size for each step of training would cost a fifth of the step.
+        self._scores, self._marginals = np.empty((2, len(variables), problem.allowed.shape[1]))
         self._forbidden = np.nonzero(~problem.allowed[variables])
 
         owner = np.repeat(np.arange(len(lengths)), lengths)
@@ -91,60 +96,33 @@ class Evidence:
 
     def scores(self, weights: Floats) -> Floats:
         """The local scores, given a row of weights for each direction."""
-        return all_scores(self._rows, weights)
+        return all_scores(self._rows, weights, self._scores)
 
     def add_gradient(self, by_score: Floats, out: Floats) -> None:
         """The chain rule through `scores`: add the gradient by the weights to `out`."""
-        _scatter(self._rows, by_score, out)
+        add_transposed(self._rows, by_score, out)
 
     def free(self, scores: Floats, joint: Floats) -> tuple[float, Floats, Floats]:
         """log Z, the marginals and the expected joint parts, over all outputs."""
         if len(self._forbidden[0]):
             scores = scores.copy()
             scores[self._forbidden] = -np.inf
-        marginals, parts = np.empty_like(scores), np.zeros_like(joint)
+        marginals, parts = self._marginals, np.zeros_like(joint)
         spans = self.offsets[:-1], self.offsets[1:]
         log_z = _sum(self.space, self.instances, *spans, scores, joint, marginals, parts)
         return log_z.sum(), marginals, parts
 
-    def clamped(self, scores: Floats, joint: Floats) -> tuple[float, Floats, Floats]:
-        """The same, over the outputs that agree with the revealed labels."""
-        marginals, parts = np.zeros_like(scores), self._parts.copy()
-        marginals[self._given] = 1.0
+    def clamped(self, scores: Floats, joint: Floats, marginals: Floats) -> tuple[float, Floats]:
+        """The same, over the outputs that agree with the labels. Theirs come off `marginals`."""
+        parts = self._parts.copy()
+        marginals[self._given] -= 1.0
         total = scores[self._given].sum() + (parts * joint).sum()
         if len(self._partial):
             own, found = scores[self._hidden] + self._clamps, np.empty_like(self._clamps)
             instances, spans = self.instances[self._partial], (self._starts, self._ends)
             total += _sum(self.space, instances, *spans, own, joint, found, parts).sum()
-            marginals[self._hidden] = found
-        return total, marginals, parts
-
-
-def feature_basis(features: sparse.csr_array) -> sparse.csr_array:
-    """A direction for each feature that recurs, and one for all that only some one variable has.
-
-    Most features of text occur once. Those of one variable get proportional gradients, so under a
-    Gaussian prior their weights are proportional too.
-    """
-    entries = features.tocoo()
-    counts = np.bincount(entries.col, minlength=features.shape[1])
-    common, once = np.flatnonzero(counts > 1), (counts[entries.col] == 1) & (entries.data != 0)
-    owners, merged = np.unique(entries.row[once], return_inverse=True)
-    values = entries.data[once] / np.sqrt(np.bincount(merged, entries.data[once] ** 2))[merged]
-    rows = np.append(common, entries.col[once])
-    columns = np.append(np.arange(len(common)), len(common) + merged)
-    shape = features.shape[1], len(common) + len(owners)
-    return sparse.csr_array((np.append(np.ones(len(common)), values), (rows, columns)), shape=shape)
-
-
-@kernel
-def _scatter(rows: Rows, by_score: Floats, out: Floats) -> None:
-    starts, columns, values = rows
-    for t in range(len(by_score)):
-        for j in range(np.uint64(starts[t]), np.uint64(starts[t + 1])):
-            value, column = values[j], columns[j]
-            for k in range(by_score.shape[1]):
-                out[column, k] += value * by_score[t, k]
+            marginals[self._hidden] -= found
+        return total, parts
 
 
 @loop
@@ -162,5 +140,5 @@ def _sum(
     log_z = np.empty(len(instances))
     for j, i in enumerate(instances):
         span = slice(starts[j], ends[j])
-        log_z[j] = inference.sum_marginals(space, i, scores[span], joint, out[span], 1.0, parts)
+        log_z[j] = inference.sum_marginals(space, i, scores[span], joint, out[span], parts)
     return log_z

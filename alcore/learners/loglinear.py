@@ -5,12 +5,13 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from alcore.checks import number, whole_number
+from alcore.checks import number, positive, whole_number
 from alcore.data.encoding import Encoder
 from alcore.data.instances import Floats
 from alcore.inference import Structure
-from alcore.learners.lbfgs import dot, minimize
+from alcore.learners.lbfgs import minimize
 from alcore.learners.likelihood import Evidence, Probabilistic
+from alcore.learners.linear import dot
 from alcore.problem import Problem
 
 
@@ -32,13 +33,11 @@ class LogLinear(Probabilistic):
         self.tol = tol
         self.warm_start = warm_start
 
-    def _encoder(self) -> Encoder:
-        encoder = super()._encoder()
-        if not number("C", self.C, 0):
-            raise ValueError("C must be above 0")
+    def _check(self) -> None:
+        super()._check()
+        positive("C", self.C)
         number("tol", self.tol, 0)
         whole_number("max_iter", self.max_iter, 1)
-        return encoder
 
     def _carry_over(self, encoder: Encoder) -> None:
         if self.warm_start and hasattr(self, "encoder_"):

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from alcore.data.encoding import Encoder
 from alcore.data.instances import Batch, Floats, Ints
 from alcore.learners.likelihood import Evidence
 from alcore.learners.loglinear import LogLinear
@@ -17,9 +16,9 @@ class MEMM(LogLinear):
     and the model decodes as a chain. The softmax is over all the labels: rules act afterwards.
     """
 
-    def _encoder(self) -> Encoder:
+    def _check(self) -> None:
         require_chain(self)
-        return super()._encoder()
+        super()._check()
 
     def _scores(self, batch: Batch) -> Floats:
         return _Softmaxes(super()._scores(batch), self.joint_, batch.offsets).folded
@@ -29,15 +28,16 @@ class MEMM(LogLinear):
     ) -> tuple[float, Floats, Floats]:
         """The gradient is what each softmax expects, given the label before, less what occurs."""
         local, K = _Softmaxes(scores, joint, evidence.offsets), scores.shape[1]
-        log_p, marginals, parts = evidence.clamped(local.folded, joint)
+        by_score = np.zeros_like(scores)
+        log_p, parts = evidence.clamped(local.folded, joint, by_score)
         before = np.zeros((len(scores), K + 1))
-        before[1:, :K] = marginals[:-1]
+        before[1:, :K] = -by_score[:-1]
         before[local.first] = np.eye(K + 1)[K]
         before /= local.sums
         by_joint = -parts.reshape(K + 1, K + 1)
         by_joint[:, :K] += local.steps * (before.T @ local.factors)
         by_joint[:, K] = 0.0  # the length is given, so the last label has no weight
-        return -log_p, local.factors * (before @ local.steps) - marginals, by_joint.ravel()
+        return -log_p, local.factors * (before @ local.steps) + by_score, by_joint.ravel()
 
 
 class _Softmaxes:

@@ -14,8 +14,7 @@ from alcore.data.instances import Batch, Flags, Floats, Ints, Label
 from alcore.inference import Structure
 from alcore.search import DEAD, START, Automata, automata
 from alcore.structures.lazy import best_legal, legal_marginals
-from alcore.structures.prices import path_score
-from alcore.structures.trellis import forward_backward, two_passes, viterbi
+from alcore.structures.trellis import forward_backward, path_score, two_passes, viterbi
 
 
 class Chain(Structure):
@@ -38,7 +37,7 @@ class Chain(Structure):
 
     def __init__(self, labels: Iterable[Label], *, constraints: Iterable[Constraint] = ()) -> None:
         super().__init__(labels, constraints=constraints)
-        self.n_joint = (len(self.labels) + 1) ** 2
+        self.n_joint, self.unrestricted = (len(self.labels) + 1) ** 2, not self.constraints
         for rule in self.constraints:
             if isinstance(rule, Rule):
                 raise ValueError(
@@ -55,14 +54,11 @@ class Chain(Structure):
         `transitions[j, k]` is added for label k directly after label j. It may have one more row
         and column, for the first and the last label.
         """
-        problem, table = self._single(scores)
-        return [self.labels[k] for k in problem.decode(table, self._joint(transitions))]
+        return self._decode(scores, self._joint(transitions))
 
     def max_marginals(self, scores: ArrayLike, *, transitions: ArrayLike | None = None) -> Floats:
         """`[t, k]`: the best legal total with variable t fixed to label k, else -inf."""
-        problem, table = self._single(scores)
-        marginals = problem.max_marginals(table, self._joint(transitions))
-        return marginals if np.isfinite(marginals).any() else self._impossible(table)
+        return self._max_marginals(scores, self._joint(transitions))
 
     def bind(self, batch: Batch, enforced: Flags) -> "ChainSpace | RuledChainSpace":
         batch.refuse_groups("a Chain is one sequence")
@@ -91,11 +87,6 @@ class Chain(Structure):
             states = np.append(after[r], START)
             table[:, :K], table[:, K] = moves[r, states] == DEAD, ~accepts[r, states]
         return adjacent, barred
-
-    def _impossible(self, table: Floats) -> Floats:
-        """Max-marginals when nothing is legal. Unsatisfiable rules are an error."""
-        self.decode(np.zeros_like(table))
-        return np.full_like(table, -np.inf)
 
     def _joint(self, transitions: ArrayLike | None) -> Floats:
         K = len(self.labels)
@@ -142,22 +133,15 @@ class ChainSpace(NamedTuple):
         if len(scores):
             two_passes(scores, steps_of(self, i, joint), out)
 
-    def rivals(
-        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
-    ) -> None:
-        marginals = np.empty(scores.shape)
-        inference.max_marginals(self, i, scores, joint, marginals)
-        inference.read_rivals(np.arange(len(best)), marginals, best, rival, margin)
-
     def sum_marginals(
-        self, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
     ) -> float:
         if not len(scores):
             return 0.0
         steps, pairs = steps_of(self, i, joint), np.empty(len(total))
         log_z = forward_backward(scores, steps, out, pairs.reshape(steps.shape))
         for p in range(len(total)):
-            total[p] += amount * pairs[p]
+            total[p] += pairs[p]
         return log_z
 
 
@@ -192,9 +176,9 @@ class RuledChainSpace(NamedTuple):
         inference.read_rivals(np.arange(len(best)), marginals, best, rival, margin)
 
     def sum_marginals(
-        self, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
     ) -> float:
-        return inference.sum_marginals(self.chain, i, scores, joint, out, amount, total)
+        return inference.sum_marginals(self.chain, i, scores, joint, out, total)
 
 
 @inlined

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from alcore.data.instances import Batch, Flags, Floats, Ints, Label
-from alcore.inference import Structure
+from alcore.inference import Structure, forbid_and_decode
 
 
 class CustomStructure(Structure):
@@ -64,6 +64,11 @@ class CustomSpace:
         out[:] = values
         indices, amounts = self.joint_parts(i, out)
         return float(scores[np.arange(n), out].sum() + joint[indices] @ amounts)
+
+    def rivals(
+        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
+    ) -> None:
+        forbid_and_decode(self, i, np.arange(len(best)), scores, joint, best, rival, margin)
 
     def joint_parts(self, i: int, values: Ints) -> tuple[Ints, Floats]:
         found = self.structure.parts(values.tolist()) if len(values) else ()

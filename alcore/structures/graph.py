@@ -9,8 +9,9 @@ from scipy import sparse
 
 from alcore.checks import number, one_of, whole_number
 from alcore.compiled import helper
-from alcore.data.instances import Batch, Flags, Floats, Ints, Label, Rows
-from alcore.inference import Structure, read_rivals
+from alcore.data.instances import Batch, Flags, Floats, Ints, Label
+from alcore.data.rows import Rows
+from alcore.inference import Structure
 from alcore.structures.elimination import triangulate
 from alcore.structures.junction import junction_tree
 from alcore.structures.propagation import max_product
@@ -59,6 +60,7 @@ class Graph(Structure):
         return f"Graph({list(self.labels)}{directed}, inference={self.inference!r})"
 
     def bind(self, batch: Batch, enforced: Flags) -> "GraphSpace":
+        batch.refuse_groups("a Graph takes one graph")
         first_edge, edges = batch.pairs
         owner = np.repeat(np.arange(len(batch)), np.diff(first_edge))
         s, t = edges.T
@@ -127,13 +129,6 @@ class GraphSpace(NamedTuple):
 
     def max_marginals(self, i: int, scores: Floats, joint: Floats, out: Floats) -> None:
         solve(self, i, scores, joint, np.empty(len(scores), np.int64), out)
-
-    def rivals(
-        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
-    ) -> None:
-        marginals = np.empty(scores.shape)
-        solve(self, i, scores, joint, np.empty(len(scores), np.int64), marginals)
-        read_rivals(np.arange(len(scores)), marginals, best, rival, margin)
 
     def joint_parts(self, i: int, values: Ints) -> tuple[Ints, Floats]:
         starts, columns, features = self.rows

@@ -11,8 +11,8 @@ from alcore.compiled import helper, inlined
 from alcore.data.instances import Flags, Floats, Ints
 from alcore.search import Automata, first_broken
 from alcore.structures.lattice import ROOT, all_paths, follow, intersect, through
-from alcore.structures.prices import path_score, priced, single_steps, tune, uses
-from alcore.structures.trellis import viterbi
+from alcore.structures.prices import priced, single_steps, tune, uses
+from alcore.structures.trellis import path_score, viterbi
 
 MOST_EDGES = 2**27  # of one lattice: half a gigabyte
 SHARED_WIDTH = 64  # nodes per variable, up to which one lattice serves all the max-marginals

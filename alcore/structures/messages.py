@@ -70,13 +70,6 @@ class CollectiveSpace(NamedTuple):
             for k in range(out.shape[1]):
                 out[t, k] += shift
 
-    def rivals(
-        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
-    ) -> None:
-        beliefs = np.empty(scores.shape)
-        inference.max_marginals(self, i, scores, joint, beliefs)
-        inference.read_rivals(np.arange(len(best)), beliefs, best, rival, margin)
-
 
 @helper
 def _span(space: CollectiveSpace, i: int, s: int) -> slice:

@@ -10,7 +10,7 @@ import numpy as np
 from alcore.compiled import helper
 from alcore.data.instances import Flags, Floats, Ints
 from alcore.search import DEAD, START, Automata, first_broken
-from alcore.structures.trellis import viterbi
+from alcore.structures.trellis import path_score, viterbi
 
 
 @helper
@@ -62,16 +62,6 @@ def uses(once: Flags, path: Ints) -> Floats:
             counts[r] += once[r, j, k]
         j = k
     return counts
-
-
-@helper
-def path_score(scores: Floats, steps: Floats, path: Ints) -> float:
-    """The score of a labelling."""
-    score, j = 0.0, len(steps) - 1
-    for t in range(len(path)):
-        score += steps[j, path[t]] + scores[t, path[t]]
-        j = path[t]
-    return score + steps[j, len(steps) - 1]
 
 
 @helper

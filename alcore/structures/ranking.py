@@ -64,7 +64,7 @@ class Ranking(Structure):
         return RankingSpace()
 
     def loss_augmented(self, scores: Floats, known: Ints, gamma: float) -> tuple[Floats, float]:
-        """f(x, y) − f(x, ŷ) and E(ŷ), where ŷ has the highest score plus `gamma` times E.
+        """δ and E(ŷ), where ŷ has the highest score plus `gamma` times E.
 
         Misordering a pair gains γ and loses 2·(s_i − s_j). So ŷ is the order of the scores after
         the relevant ones move down by γ/4 and the others up by as much. Ties count as misordered.

@@ -16,7 +16,7 @@ from alcore.compiled import helper, inlined
 from alcore.data.instances import Floats, Ints
 
 
-class Lattice(NamedTuple):
+class SegmentLattice(NamedTuple):
     """The edges, for n tokens and m fields; field m is the edge of the sequence.
 
     Attributes:
@@ -38,7 +38,7 @@ def forward(
     transitions: Floats,
     segments: Floats,
     summing: np.bool_,
-) -> tuple[Lattice, float]:
+) -> tuple[SegmentLattice, float]:
     """The shares, and the best score or log Z. `segments` comes holding the spans' own scores."""
     n, m, width = len(scores), len(begin), segments.shape[2] - 1
     steps, long = np.full((n + 1, m + 1, m + 1), -np.inf), np.zeros((n + 1, m, 2))
@@ -66,12 +66,12 @@ def forward(
     for k in range(m):
         share(steps, n, k, summing)
     total = share(steps, n, m, summing)
-    return Lattice(steps, segments, long), total
+    return SegmentLattice(steps, segments, long), total
 
 
 @helper
 def backward(
-    lattice: Lattice, whole: float, begin: Ints, inside: Ints, out: Floats, summing: np.bool_
+    lattice: SegmentLattice, whole: float, begin: Ints, inside: Ints, out: Floats, summing: np.bool_
 ) -> None:
     """Fill `out` with marginals, and turn the shares of steps and segments into marginals too.
 
@@ -105,7 +105,7 @@ def backward(
 
 
 @helper
-def best_path(lattice: Lattice, begin: Ints, inside: Ints, out: Ints) -> None:
+def best_path(lattice: SegmentLattice, begin: Ints, inside: Ints, out: Ints) -> None:
     """Follow the best edges back from the end."""
     steps, segments, long = lattice
     t, k, width = len(out), len(begin), segments.shape[2] - 1

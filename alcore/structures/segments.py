@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from alcore import inference
 from alcore.compiled import helper, inlined
 from alcore.constraints import Constraint
-from alcore.data.instances import Batch, Flags, Floats, Ints, Label, Rows, score_rows
+from alcore.data.instances import Batch, Flags, Floats, Ints, Label
+from alcore.data.rows import Rows, score_rows
 from alcore.data.spans import OUTSIDE, span_labels, split_label
-from alcore.inference import UNKNOWN, Structure
-from alcore.structures.segment_lattice import Lattice, backward, best_path, forward
+from alcore.inference import UNKNOWN, Structure, listed
+from alcore.structures.segment_lattice import SegmentLattice, backward, best_path, forward
 from alcore.structures.sequence_rules import BIO
 
 
@@ -40,7 +40,7 @@ class Segments(Structure):
             raise ValueError(f"labels must be a list, not the one string {labels!r}")
         tags: list[str] = []
         fields: dict[tuple[str, ...], None] = {}
-        for label in labels:
+        for label in listed(labels):
             own = _tags(label)
             fields[own] = None
             tags += [str(label)] if label in own else own
@@ -143,27 +143,20 @@ class SegmentsSpace(NamedTuple):
         lattice, top = weigh(self, i, scores, joint, np.bool_(False))
         backward(lattice, top, self.begin, self.inside, out, np.bool_(False))
 
-    def rivals(
-        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
-    ) -> None:
-        marginals = np.empty(scores.shape)
-        inference.max_marginals(self, i, scores, joint, marginals)
-        inference.read_rivals(np.arange(len(scores)), marginals, best, rival, margin)
-
     def sum_marginals(
-        self, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
     ) -> float:
         lattice, log_z = weigh(self, i, scores, joint, np.bool_(True))
         backward(lattice, 1.0, self.begin, self.inside, out, np.bool_(True))
-        if amount != 0 and log_z > -np.inf and len(scores):
-            add_expected(self, i, lattice, amount, total)
+        if log_z > -np.inf and len(scores):
+            add_expected(self, i, lattice, total)
         return log_z
 
 
 @helper
 def weigh(
     space: SegmentsSpace, i: int, scores: Floats, joint: Floats, summing: np.bool_
-) -> tuple[Lattice, float]:
+) -> tuple[SegmentLattice, float]:
     """Score the spans of instance i, and make the forward pass."""
     transitions, weights = split(joint, len(space.begin))
     segments = span_scores(space, i, len(scores), weights)
@@ -186,21 +179,19 @@ def span_scores(space: SegmentsSpace, i: int, n: int, weights: Floats) -> Floats
 
 
 @helper
-def add_expected(
-    space: SegmentsSpace, i: int, lattice: Lattice, amount: float, total: Floats
-) -> None:
-    """Add `amount` times the expected joint parts, from a lattice of probabilities."""
+def add_expected(space: SegmentsSpace, i: int, lattice: SegmentLattice, total: Floats) -> None:
+    """Add the expected joint parts, from a lattice of probabilities."""
     m, (starts, columns, values) = len(space.begin), space.rows
     transitions, weights = split(total, m)
     for t in range(len(lattice.steps)):
         for k in range(m + 1):
             for j in range(m + 1):
-                transitions[j, k] += amount * lattice.steps[t, k, j]
+                transitions[j, k] += lattice.steps[t, k, j]
     mass = np.empty(m)
     for p in range(space.first_span[i], space.first_span[i + 1]):
         start, stop = space.spans[p, 0], space.spans[p, 1]
         for k in range(m):
-            mass[k] = amount * lattice.segments[stop, k, stop - start - 1]
+            mass[k] = lattice.segments[stop, k, stop - start - 1]
         for j in range(np.uint64(starts[p]), np.uint64(starts[p + 1])):
             value, column = values[j], columns[j]
             for k in range(m):

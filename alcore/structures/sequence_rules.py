@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from alcore.constraints import Constraint
 from alcore.data.instances import Label
 from alcore.data.spans import OUTSIDE, split_label
+from alcore.inference import listed
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class EachFieldOnce(Constraint):
     free: Collection[Label] = (OUTSIDE,)
 
     def __post_init__(self) -> None:
-        listed = isinstance(self.free, list | tuple | set | frozenset)
-        object.__setattr__(self, "free", tuple(self.free) if listed else (self.free,))
+        several = isinstance(self.free, list | tuple | set | frozenset)
+        object.__setattr__(self, "free", tuple(listed(self.free)) if several else (self.free,))
 
     def expand(self, labels: Sequence[Label]) -> Sequence[Constraint]:
         fields = [split_label(label)[1] for label in labels]

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alcore import inference
 from alcore.compiled import helper, inlined
 from alcore.data.brackets import ABSENT, all_spans, count_words
 from alcore.data.instances import Batch, Flags, Floats, Ints, Label
-from alcore.inference import UNKNOWN, Structure
+from alcore.inference import UNKNOWN, Structure, listed
 
 
 class Tree(Structure):
@@ -29,7 +28,7 @@ class Tree(Structure):
     def __init__(self, labels: Iterable[Label]) -> None:
         if isinstance(labels, str):
             raise ValueError(f"labels must be a list, not the one string {labels!r}")
-        given = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
+        given = listed(labels)
         super().__init__(given if ABSENT in given else [*given, ABSENT])
         if len(self.labels) < 2:
             raise ValueError(f"a Tree needs a type of phrase besides {ABSENT!r}")
@@ -73,15 +72,8 @@ class TreeSpace(NamedTuple):
         nodes = outside(chart, scores, n, self.absent, np.bool_(False), out)
         add_crossed(nodes, n, self.absent, out)
 
-    def rivals(
-        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
-    ) -> None:
-        marginals = np.empty(scores.shape)
-        inference.max_marginals(self, i, scores, joint, marginals)
-        inference.read_rivals(np.arange(len(scores)), marginals, best, rival, margin)
-
     def sum_marginals(
-        self, i: int, scores: Floats, joint: Floats, out: Floats, amount: float, total: Floats
+        self, i: int, scores: Floats, joint: Floats, out: Floats, total: Floats
     ) -> float:
         n, absent = self.words[i], self.absent
         chart, log_z = inside(scores, n, absent, np.bool_(True))

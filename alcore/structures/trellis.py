@@ -15,6 +15,16 @@ SPREAD, TINY = 200.0, 1e-100
 
 
 @helper
+def path_score(scores: Floats, steps: Floats, path: Ints) -> float:
+    """The score of a labelling."""
+    score, j = 0.0, len(steps) - 1
+    for t in range(len(path)):
+        score += steps[j, path[t]] + scores[t, path[t]]
+        j = path[t]
+    return score + steps[j, len(steps) - 1]
+
+
+@helper
 def best_prefixes(scores: Floats, steps: Floats, out: Floats) -> None:
     """`out[t, k]`: the best score of the variables up to t, if t has label k."""
     n, K = scores.shape

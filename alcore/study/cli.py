@@ -12,9 +12,11 @@ from pathlib import Path
 
 import papermill
 import yaml
+from joblib import parallel_config
 
 from alcore import __version__
 from alcore.caching import PACKAGE, written_aside
+from alcore.parallel import connect, spread
 
 #: A wheel carries the notebooks inside the package; a checkout has them beside it.
 NOTEBOOKS = next(p for p in (PACKAGE / "notebooks", PACKAGE.parent / "notebooks") if p.is_dir())
@@ -33,13 +35,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--all", action="store_true", help="also the notebooks that go beyond the paper")
     add("--out", type=Path, metavar="DIR", help="default: figures, or with --quick build/quick")
     add("--quick", action="store_true", help="use the notebooks' small default parameters")
-    add("--jobs", type=int, default=-1, metavar="N", help="worker processes; default: all cores")
+    where = command.add_mutually_exclusive_group().add_argument
+    where("--jobs", type=int, default=-1, metavar="N", help="worker processes; default: all cores")
+    where("--scheduler", metavar="ADDRESS", help="use the workers of this Dask scheduler")
     options = parser.parse_args(arguments)
     out = options.out or Path("build/quick" if options.quick else "figures")
     try:
         if options.jobs == 0:
             raise ValueError("--jobs must be at least 1, or -1 for all cores")
         notebooks = select(options.only, everything=options.all)
+        if address := options.scheduler or os.environ.get("ALCORE_SCHEDULER"):
+            _use_cluster(address)
         _prepare(out, quick=options.quick)
     except (ValueError, OSError) as error:
         command.error(str(error))
@@ -99,6 +105,18 @@ def _prepare(out: Path, *, quick: bool) -> None:
         marker.write_text("These results come from a quick run.\n")
     else:
         marker.unlink(missing_ok=True)
+
+
+def _use_cluster(address: str) -> None:
+    """Fail now if the cluster cannot work; else have each notebook's `Study` connect to it."""
+    with connect(address) as client, parallel_config("dask", client=client):
+        try:
+            list(spread(len, [((),)], -1))
+        except TimeoutError:
+            raise ValueError(f"the Dask scheduler at {address!r} has no workers") from None
+        except (ImportError, RuntimeError) as error:
+            raise ValueError(f"the cluster at {address!r} cannot run alcore: {error}") from None
+    os.environ["ALCORE_SCHEDULER"] = address
 
 
 def _offer_kernel(folder: Path) -> None:

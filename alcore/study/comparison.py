@@ -56,10 +56,10 @@ def savings(curves: pd.DataFrame, y: str, share: float) -> pd.DataFrame:
     tables = {}
     for unit, table in curves.groupby("unit", sort=False):
         goal = share * table.groupby("fold")[y].last()
-        needed = labels_needed(table, goal, "n_variables", y)
+        needed = labels_needed(table, goal, x="n_variables", y=y)
         saved = 1 - needed.div(needed["random"], axis=0)
         columns = {
-            "area": areas(table, y, "n_variables").apply(summary),
+            "area": areas(table, x="n_variables", y=y).apply(summary),
             "labels": needed.mean().round().astype(int),
             "saved": saved.apply(summary, digits=0),
         }

@@ -1,17 +1,20 @@
 """What a notebook holds on to: its checked parameters, and where its results go."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from joblib import parallel_config
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from alcore.active import plan
 from alcore.learner import Learner
-from alcore.run import Run
+from alcore.parallel import Task, connect, spread
+from alcore.run import Planned
 from alcore.study import results
 from alcore.study.datasets import Draw, draw
 from alcore.study.parameters import checked_parameters
@@ -26,20 +29,24 @@ class Study:
 
     A misspelt or ill-typed parameter fails here, by name. Three parameters steer the work and
     change no result: `jobs` (worker processes), `progress` (show bars) and `out` (the folder for
-    results; if empty, nothing is saved).
+    results; if empty, nothing is saved). If `$ALCORE_SCHEDULER` holds the address of a Dask
+    scheduler, its workers take the place of `jobs`.
     """
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         given = checked_parameters(namespace)
         self.parameters = {name: value for name, value in given.items() if name not in _MACHINERY}
         self.jobs, self.progress = given.get("jobs", 1), given.get("progress", False)
+        if address := os.environ.get("ALCORE_SCHEDULER"):
+            self.jobs = -1
+            parallel_config("dask", client=connect(address))  # for the rest of the notebook
         self.out = Path(given["out"]) if given.get("out") else None
         pd.set_option("display.width", 120, "display.max_columns", 30, "display.max_rows", 120)
 
     def simulate(self, model: Learner, X: Any, y: Any, **options: Any) -> pd.DataFrame:
         """`alcore.simulate`, with each run cached. Runs that involve your own code are not."""
         runs = plan(model, X, y, **options)
-        return self._curves(runs, sum(len(run.schedule) for run in runs), "")
+        return self._curves(runs, sum(len(run.schedule) for _, run in runs), "")
 
     def repeat(
         self,
@@ -67,21 +74,26 @@ class Study:
         if not seeds or len(set(seeds)) < len(seeds):
             raise ValueError(f"seeds must be distinct and at least one, not {seeds}")
 
-        def runs_of(seed: int) -> list[Run]:
+        def runs_of(seed: int) -> list[Planned]:
             drawn = draw(dataset, seed, *sizes, **data_options)
             fixed: dict[str, Any] = {"unit": unit, "test": drawn.test, "random_state": seed}
             totals = schedule(drawn.size(unit))
             runs = plan(learner(drawn), drawn.X, drawn.y, schedule=totals, **fixed, **options)
-            return [replace(run, fold=seed) for run in runs]
+            return [(split, replace(run, fold=seed)) for split, run in runs]
 
-        def all_runs(first: list[Run]) -> Iterator[Run]:
+        def all_runs(first: list[Planned]) -> Iterator[Planned]:
             yield from first
             for seed in seeds[1:]:
                 yield from runs_of(seed)
 
         first, name = runs_of(seeds[0]), Path(dataset).name
-        rounds = len(seeds) * sum(len(run.schedule) for run in first)
+        rounds = len(seeds) * sum(len(run.schedule) for _, run in first)
         return self._curves(all_runs(first), rounds, name).assign(dataset=name)
+
+    def map(self, function: Callable[..., Any], tasks: Sequence[Task]) -> list[Any]:
+        """`function(*task)` for each task, on the workers. A task starts with its data."""
+        done = spread(function, tasks, self.jobs)
+        return list(tqdm(done, total=len(tasks), ncols=80, disable=not self.progress))
 
     def save(self, name: str, figure: Figure, table: pd.DataFrame) -> None:
         """Save a figure and its numbers in `out`."""
@@ -93,7 +105,7 @@ class Study:
         if self.out:
             results.save_claims(self.out, notebook, claims, self.parameters)
 
-    def _curves(self, runs: Iterable[Run], rounds: int, name: str) -> pd.DataFrame:
+    def _curves(self, runs: Iterable[Planned], rounds: int, name: str) -> pd.DataFrame:
         with tqdm(
             desc=name, total=rounds, unit="round", ncols=80, disable=not self.progress
         ) as bar:

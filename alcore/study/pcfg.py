@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alcore.data.brackets import ABSENT, all_spans
-from alcore.data.readers import Corpus
+from alcore.data.corpus import Corpus
 
 #: A kind ("tag", "phrase", "rest" or "root"), a label, and whatever else it remembers.
 Symbol = tuple[Any, ...]

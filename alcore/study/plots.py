@@ -122,7 +122,9 @@ def curves(
     if lines and "random" in set(table["query"]):
         means = mean_curves(table)
         best = means.loc[means["query"] == "random", y].max()
-        for number, (name, needed) in enumerate(labels_needed(means, best, x, y).iloc[0].items()):
+        for number, (name, needed) in enumerate(
+            labels_needed(means, best, x=x, y=y).iloc[0].items()
+        ):
             if name != "random" and means.loc[means["query"] == name, y].max() >= best:
                 line: dict[str, Any] = {**style(name, number), "label": None, "linewidth": 1}
                 ax.axvline(needed, **line)

@@ -21,17 +21,17 @@ from alcore.caching import cache_folder, source_digest, sources_changed, written
 from alcore.data.instances import Batch
 from alcore.inference import Structure
 from alcore.learner import Learner
-from alcore.run import Run
+from alcore.run import Planned
 
 _LIBRARIES = tuple(map(version, ("numpy", "scipy", "numba", "pandas", "scikit-learn")))
 
 
-def cached_curves(runs: Iterable[Run], jobs: int, bar: tqdm) -> pd.DataFrame:
+def cached_curves(runs: Iterable[Planned], jobs: int, bar: tqdm) -> pd.DataFrame:
     """The curves of the runs, in order. Each is stored as soon as it is done."""
     curves: list[pd.DataFrame | None] = []
     pending: deque[tuple[int, Path | None]] = deque()
 
-    def missing() -> Iterator[Run]:
+    def missing() -> Iterator[Planned]:
         for run in runs:
             path = _path(run)
             curves.append(stored := _load(path))
@@ -61,7 +61,7 @@ class _NotOursError(Exception):
     """The run involves code from outside the package, whose changes no key could follow."""
 
 
-def _path(run: Run) -> Path | None:
+def _path(run: Planned) -> Path | None:
     try:
         key = joblib.hash((_LIBRARIES, _essence(run)))
     except _NotOursError:

@@ -25,7 +25,7 @@ def effort(curves: pd.DataFrame) -> str:
     return "n_instances" if (curves["unit"] == "instance").all() else "n_variables"
 
 
-def areas(curves: pd.DataFrame, y: str = "accuracy", x: str | None = None) -> pd.DataFrame:
+def areas(curves: pd.DataFrame, *, x: str | None = None, y: str = "accuracy") -> pd.DataFrame:
     """The area under each curve over its width, so its mean height: folds down, queries across."""
     x = x or effort(curves)
 
@@ -37,7 +37,7 @@ def areas(curves: pd.DataFrame, y: str = "accuracy", x: str | None = None) -> pd
 
 
 def labels_needed(
-    curves: pd.DataFrame, target: float | pd.Series, x: str | None = None, y: str = "accuracy"
+    curves: pd.DataFrame, target: float | pd.Series, *, x: str | None = None, y: str = "accuracy"
 ) -> pd.DataFrame:
     """Where each curve first reaches `target` (one number, or one for each fold).
 

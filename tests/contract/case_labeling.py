@@ -17,6 +17,11 @@ def grouped(features, rng):
     return al.Instance(features, groups=rng.integers(2, size=n).tolist(), allowed=allowed)
 
 
+def restricted(features, rng):
+    allowed = [["a", "c"] if rng.random() < 0.3 else None for _ in range(len(features))]
+    return al.Instance(features, allowed=allowed)
+
+
 def each_group(check):
     return lambda x, y: all(
         check([k for k, g in zip(y, x.groups, strict=True) if g == key]) for key in (0, 1)
@@ -38,6 +43,7 @@ def ends_differ(y):
 
 
 CASES = [
+    Case("labeling-free", al.Labeling("abc"), instance=restricted),
     Case(
         "labeling",
         al.Labeling("abcd", constraints=RULES),

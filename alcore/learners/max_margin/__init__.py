@@ -9,14 +9,14 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
-from alcore.checks import number, one_of, whole_number
-from alcore.data.encoding import Encoder
+from alcore.checks import number, one_of, positive, whole_number
 from alcore.inference import Structure
 from alcore.learner import Learner
-from alcore.learners.lbfgs import dot
+from alcore.learners.linear import dot
 from alcore.learners.max_margin.error_counter import counter
-from alcore.learners.max_margin.examples import Examples, Layout, Outputs, OwnLossExamples
+from alcore.learners.max_margin.examples import Examples, Outputs, OwnLossExamples
 from alcore.learners.max_margin.losses import LOSSES, TINY
+from alcore.learners.max_margin.warm_start import Layout
 from alcore.learners.max_margin.working_set import WorkingSet
 from alcore.problem import Problem
 
@@ -33,7 +33,8 @@ class MaxMargin(Learner):
         loss: with E an output's errors and d how far it trails the true one, ξ is the largest
             E − d under "margin", and the largest E·(1 − d) under "slack". "approx_slack" looks for
             the latter with ordinary decoding alone. "poslearn" gives each variable a slack, 1 − d
-            for the best output that is wrong there.
+            for the best output that is wrong there. "slack" takes memory that grows with the square
+            of an instance's length, so prefer "approx_slack" beyond some hundred variables.
         C: the price of slack. Lower is more regular, and quicker to train.
         tol: stop once the duality gap is below this share of the objective.
         max_iter: the most iterations; a `ConvergenceWarning` says if they did not suffice.
@@ -69,11 +70,10 @@ class MaxMargin(Learner):
         self.progress = progress
         self.random_state = random_state
 
-    def _encoder(self) -> Encoder:
-        encoder = super()._encoder()
+    def _check(self) -> None:
+        super()._check()
         one_of("loss", self.loss, LOSSES)
-        if not number("C", self.C, 0):
-            raise ValueError("C must be above 0")
+        positive("C", self.C)
         number("tol", self.tol, 0)
         whole_number("max_iter", self.max_iter, 1)
         if self.loss == "poslearn" and self.structure.own_loss:
@@ -81,7 +81,6 @@ class MaxMargin(Learner):
                 f"loss='poslearn' needs errors that belong to single variables, which those of a "
                 f"{type(self.structure).__name__} do not; use 'margin' or 'approx_slack'"
             )
-        return encoder
 
     def _train(self, problem: Problem) -> None:
         if self.loss == "slack":
@@ -156,5 +155,6 @@ class MaxMargin(Learner):
         nothing = examples.outputs(examples.all[:0], examples.true)
         return WorkingSet.of(nothing, examples.features(nothing.delta))
 
-    def _task(self) -> tuple[str, str]:
-        return self.loss, repr(self.structure)
+    def _task(self) -> tuple[object, ...]:
+        """A `Rule` prints only its name, so the rules themselves are compared too."""
+        return self.loss, repr(self.structure), self.structure.constraints

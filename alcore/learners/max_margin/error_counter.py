@@ -6,8 +6,9 @@ import numpy as np
 
 from alcore.compiled import helper, kernel
 from alcore.data.instances import Flags, Floats, Ints
-from alcore.labeling import LabelingSpace, group, row_total
+from alcore.labeling import FreeSpace, LabelingSpace, group
 from alcore.problem import Problem
+from alcore.scanning import row_total
 from alcore.structures.chain import ChainSpace, steps_of
 from alcore.structures.segments import SegmentsSpace, span_scores, split
 from alcore.structures.tree import TreeSpace, at, finite
@@ -25,6 +26,8 @@ def counter(problem: Problem) -> Any:
         return _labelings
     if isinstance(space, ChainSpace | SegmentsSpace):
         return _chains if isinstance(space, ChainSpace) else _segments
+    if isinstance(space, FreeSpace):
+        return _free
     if isinstance(space, TreeSpace):
         return _trees
     raise ValueError(
@@ -51,6 +54,13 @@ def _chains(space: ChainSpace, task: Task) -> None:
             np.zeros((len(out[span]) + 1, len(begin), 1)),
         )
         count_errors(model, scores[span], wrong[span], floor[i], cap[i], out[span])
+
+
+def _free(space: FreeSpace, task: Task) -> None:
+    """Variables without constraints are a chain whose transitions score nothing."""
+    side, n = len(space.every_label) + 1, len(task[0]) - 1
+    chain = ChainSpace(np.zeros((0, side, side), bool), np.zeros((n, 0), bool))
+    _chains(chain, (*task[:3], np.zeros(side * side), *task[4:]))
 
 
 @kernel

@@ -1,17 +1,16 @@
 """The training set as the cutting-plane method sees it: wrong outputs, against the true ones."""
 
-import hashlib
-import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from alcore.data.instances import Batch, Floats, Ints, all_scores
+from alcore.data.instances import Floats, Ints
+from alcore.data.rows import all_scores, rows_of
 from alcore.inference import UNKNOWN
-from alcore.learners.likelihood import feature_basis
+from alcore.learners.linear import feature_basis
 from alcore.problem import Problem
 
 
@@ -70,7 +69,7 @@ class Examples:
         self.wrong = self.revealed[:, None] & (self.known[:, None] != np.arange(self.K))
         self.partial = np.unique(self.batch.owner[~self.revealed])
         self.basis = feature_basis(self.batch.features)
-        self._features = Batch(self.batch.features @ self.basis, self.batch.offsets, {})
+        self._features = self.batch.features @ self.basis
         self.size = problem.n_joint + self.basis.shape[1] * self.K
         self.true = np.maximum(self.known, 0)
         self._true_parts: sparse.csr_array | None = None
@@ -81,7 +80,7 @@ class Examples:
 
     def weigh(self, w: Floats) -> None:
         local, self.joint = self.split(w)
-        scores = all_scores(self._features.rows, local)
+        scores = all_scores(rows_of(self._features), local)
         self.scores, self._all_scores = self.problem.masked(scores), np.append(self.joint, scores)
         if len(self.partial):
             clamped = self.problem.masked(scores, self.known)
@@ -152,24 +151,11 @@ class Examples:
         uses = delta[:, J:].tocoo()
         t, k = np.divmod(uses.col, K)
         by_label = sparse.csr_array((uses.data, (uses.row * K + k, t)), (n * K, len(self.true)))
-        sums = by_label @ self._features.features
+        sums = by_label @ self._features
         columns = sums.indices * K + np.repeat(np.arange(n * K) % K, np.diff(sums.indptr))
         local = sparse.csr_array((sums.data, columns, sums.indptr[::K]), (n, self.size - J))
         found = sparse.hstack([delta[:, :J], local], "csr")
         found.sort_indices()
-        return found
-
-    def fingerprints(self) -> list[bytes]:
-        """For each instance, a digest of all that makes a wrong output legal and wrong."""
-        found = []
-        for i, index in enumerate(self.ids.tolist()):
-            own = [index, self.known[self.batch.span(i)].tobytes(), self.batch.shapes.get(i)]
-            if parts := self.batch.parts:
-                starts, columns, values = parts.rows
-                starts = starts[parts.offsets[i] : parts.offsets[i + 1] + 1]
-                entries = slice(starts[0], starts[-1])
-                own += [np.diff(starts), columns[entries], values[entries]]
-            found.append(hashlib.blake2b(pickle.dumps(own), digest_size=16).digest())
         return found
 
 
@@ -193,30 +179,3 @@ class OwnLossExamples(Examples):
         local = sparse.csr_array(entries, shape=(len(instances), amounts.size))
         joint = sparse.csr_array((len(instances), len(self.joint)))
         return self._outputs(instances, errors, joint, local)
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Where each instance's variables stood in one fit, so that another can take over its rows."""
-
-    offsets: dict[bytes, int]
-    owner: Ints
-    n_joint: int
-
-    @classmethod
-    def of(cls, examples: Examples) -> "Layout":
-        offsets = dict(zip(examples.fingerprints(), examples.batch.offsets.tolist(), strict=False))
-        return cls(offsets, examples.batch.owner, examples.problem.n_joint)
-
-    def move(self, rows: Outputs, to: "Layout", K: int) -> tuple[Ints, Outputs]:
-        """Which of `rows` belong to instances that are unchanged in `to`, and those renumbered."""
-        shifts = [to.offsets.get(key, np.nan) - start for key, start in self.offsets.items()]
-        shift = np.array(shifts)[self.owner[rows.block]]
-        kept = np.flatnonzero(~np.isnan(shift))
-        rows, shift = rows[kept], shift[kept].astype(np.int64)
-        old = rows.delta
-        step = to.n_joint - self.n_joint + K * np.repeat(shift, np.diff(old.indptr))
-        columns = old.indices + np.where(old.indices < self.n_joint, 0, step)
-        shape = len(kept), to.n_joint + K * len(to.owner)
-        delta = sparse.csr_array((old.data, columns, old.indptr), shape)
-        return kept, replace(rows, block=rows.block + shift, delta=delta)

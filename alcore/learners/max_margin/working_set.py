@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from alcore.compiled import borrowed, inlined, kernel
-from alcore.data.instances import Floats, Ints, Rows
+from alcore.data.instances import Floats, Ints
+from alcore.data.rows import Rows, rows_of
 from alcore.learners.max_margin.examples import Outputs, Table
 
 PATIENCE = 1  # iterations for which a constraint is kept while its α is 0
@@ -47,8 +48,7 @@ class WorkingSet(Table):
         block, b = self.outputs.block, self.outputs.errors
         members = np.argsort(block, kind="stable")
         first = np.append(np.unique(block[members], return_index=True)[1], len(members))
-        columns = self.a.indices.astype(np.int32, copy=False).view(np.uint32)
-        rows = Rows(self.a.indptr.astype(np.int64), columns, self.a.data)
+        rows = rows_of(self.a)
         gaps = np.full(len(first) - 1, np.inf)
         for _ in range(MOST_PASSES):
             # Most blocks are soon settled, so each pass is followed by a few over the others.

@@ -1,0 +1,56 @@
+"""Sequences of tokens with their labels, as the readers return them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, repr=False)
+class PerInstance:
+    """Lists with one entry for each instance, which a slice or a list of positions cuts alike."""
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self, index: slice | Iterable[int]) -> Self:
+        if not isinstance(index, slice | Iterable):
+            kind, first = type(self).__name__, next(iter(vars(self)))
+            raise TypeError(
+                f"index a {kind} by a slice or a list; one instance is {kind.lower()}.{first}[i]"
+            )
+        chosen = range(len(self))[index] if isinstance(index, slice) else list(index)
+        if len(chosen) and all(isinstance(i, bool | np.bool_) for i in chosen):
+            if len(chosen) != len(self):
+                raise ValueError(f"the mask has {len(chosen)} entries for {len(self)} instances")
+            chosen = np.flatnonzero(chosen).tolist()
+        columns = {name: column for name, column in vars(self).items() if column is not None}
+        taken: dict[str, Any] = {name: [c[i] for i in chosen] for name, c in columns.items()}
+        return replace(self, **taken)
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus(PerInstance):
+    """Sequences of tokens. `corpus[:100]` and `corpus[[3, 1]]` are corpora too.
+
+    Attributes:
+        tokens: the words of each sequence.
+        y: their labels, with `None` for unknown.
+        tags: their parts of speech or other tags, if the file has any.
+        documents: for each sequence, the number of its document, if the file marks documents.
+    """
+
+    tokens: list[list[str]]
+    y: list[list[Any]]
+    tags: list[list[str]] | None = None
+    documents: list[int] | None = field(default=None, compare=False)
+
+    @property
+    def labels(self) -> list[Any]:
+        """The labels that occur, sorted."""
+        return sorted({label for labels in self.y for label in labels} - {None}, key=str)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self)} sequences, {sum(map(len, self.tokens))} tokens"
+        return f"Corpus({sizes}, {len(self.labels)} labels)"

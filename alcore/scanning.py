@@ -1,0 +1,75 @@
+"""Inference by a scan of the legal labellings, which `cells` lists end to end.
+
+They cover the variables `members` of an instance.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from alcore.compiled import inlined
+from alcore.data.instances import Floats, Ints
+
+
+@inlined
+def row_total(cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats) -> float:
+    total = 0.0
+    for j in range(len(members)):
+        total += scores[np.uint64(members[j]), cells[np.uint64(row + j)]]
+    return total
+
+
+@inlined
+def scan(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Ints) -> float:
+    """Decode by scoring every legal labelling."""
+    best, top = 0, -np.inf
+    for row in range(0, len(cells), len(members)):
+        total = row_total(cells, row, members, scores)
+        best, top = row if total > top else best, max(top, total)
+    if top > -np.inf:
+        for j, t in enumerate(members):
+            out[t] = cells[best + j]
+    return top
+
+
+@inlined
+def scan_marginals(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> None:
+    """Max-marginals in one pass over the legal labellings."""
+    for t in members:
+        for k in range(out.shape[1]):
+            out[t, k] = -np.inf
+    for row in range(0, len(cells), len(members)):
+        total = row_total(cells, row, members, scores)
+        for j in range(len(members)):
+            cell = np.uint64(members[j]), cells[np.uint64(row + j)]
+            out[cell] = max(out[cell], total)
+
+
+@inlined
+def scan_sums(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> float:
+    """Marginal probabilities over the listed labellings. Returns log Z."""
+    n, top, z = len(members), -np.inf, 0.0
+    for row in range(0, len(cells), n):
+        top = max(top, row_total(cells, row, members, scores))
+    for t in members:
+        for k in range(out.shape[1]):
+            out[t, k] = 0.0
+    if top == -np.inf:
+        return top
+    for row in range(0, len(cells), n):
+        mass = np.exp(row_total(cells, row, members, scores) - top)
+        z += mass
+        for j in range(n):
+            out[members[j], cells[row + j]] += mass
+    for t in members:
+        for k in range(out.shape[1]):
+            out[t, k] /= z
+    return top + np.log(z)
+
+
+@inlined
+def sum_alone(labels: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> float:
+    """Each variable's softmax over the labels. Returns log Z."""
+    log_z = 0.0
+    for j in range(len(members)):
+        log_z += scan_sums(labels, members[j : j + 1], scores, out)
+    return log_z
