@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from alcore.compiled import kernel
-from alcore.data.instances import Flags, Floats, Ints
+from alcore.data.instances import Flags, Floats
+from alcore.data.rows import Rows, rows_of
 from alcore.pool import Pool
 
 
@@ -81,26 +82,30 @@ def by_coverage(features: sparse.csr_array, seen: Flags, certainty: Floats, coun
     """
     squares = features.data**2
     squares /= squares.mean() if squares.any() else 1
-    sizes, width = np.diff(features.indptr), features.shape[1]
-    common = np.log1p(np.bincount(features.indices, squares, width), dtype=float)
-    covered = np.bincount(features.indices, squares * np.repeat(seen, sizes), width).astype(float)
-    starts, columns = features.indptr.astype(np.int64), features.indices.astype(np.int64)
-    return _greedy(starts, columns, squares, common, covered, certainty, count)
+    rows = rows_of(features)._replace(values=squares)
+    everywhere, covered = _column_sums(rows, seen, features.shape[1])
+    return _greedy(rows, np.log1p(everywhere), covered, certainty, count)
 
 
 @kernel
-def _greedy(
-    starts: Ints,
-    columns: Ints,
-    squares: Floats,
-    common: Floats,
-    covered: Floats,
-    certainty: Floats,
-    count: int,
-) -> Floats:
+def _column_sums(rows: Rows, seen: Flags, width: int) -> tuple[Floats, Floats]:
+    """Over all the rows, and over those that are seen."""
+    everywhere, covered = np.zeros(width), np.zeros(width)
+    for t in range(len(seen)):
+        for j in range(np.uint64(rows.starts[t]), np.uint64(rows.starts[t + 1])):
+            everywhere[rows.columns[j]] += rows.values[j]
+            if seen[t]:
+                covered[rows.columns[j]] += rows.values[j]
+    return everywhere, covered
+
+
+@kernel
+def _greedy(rows: Rows, common: Floats, covered: Floats, certainty: Floats, count: int) -> Floats:
+    starts, columns, squares = rows
+
     def priority(t: int | np.integer) -> float:
         novelty = 1e-12
-        for j in range(starts[t], starts[t + 1]):
+        for j in range(np.uint64(starts[t]), np.uint64(starts[t + 1])):
             novelty += squares[j] * common[columns[j]] / (1 + covered[columns[j]])
         return certainty[t] / novelty
 

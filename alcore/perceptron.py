@@ -207,8 +207,11 @@ def cost_augmented(
 ) -> int:
     """Move from the output that is both good and wrong to the best that agrees with the labels."""
     space, data, weights, scratch = borrowed((space, data, weights, scratch))
-    joint = weights.joint
+    joint, n_updates, checked = weights.joint, 0, np.full(len(data.offsets), -1)
     for step, i in enumerate(data.order):
+        if checked[i] == n_updates:  # it was right under these very weights
+            continue
+        checked[i] = n_updates
         first, f, y = visit(data, i, weights, scratch)
         y_hat, target = scratch.y_hat[: len(y)], scratch.target[: len(y)]
         done = step / len(data.order)
@@ -224,6 +227,7 @@ def cost_augmented(
             wrong |= y[t] != UNKNOWN and y[t] != y_hat[t]
         if not wrong:
             continue
+        n_updates += 1
         if hidden:
             inference.clamp(f, y)
             if inference.decode(space, i, f, joint, target) == -np.inf:
