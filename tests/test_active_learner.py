@@ -1,6 +1,5 @@
 import itertools
 import json
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -70,18 +69,6 @@ def test_what_pandas_calls_missing_is_unknown():
     y = pd.Series([["year", np.nan], np.nan, pd.Series([pd.NA, "title"], dtype="string")])
     learner = al.ActiveLearner(model(), pd.Series([np.eye(2)] * 3), y)
     assert learner.y == [["year", None], [None, None], [None, "title"]]
-
-
-def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs" / "labelling.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    Path("citations.txt").write_text("\n".join(map(" ".join, TOKENS[:4])), encoding="utf-8")
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, names)
-    assert al.read("citations.conll").tokens == TOKENS[:4]
-    assert len(names["labels"]) == len(names["tokens"])
-    assert '"labels": ["author"]' in Path("answers.jsonl").read_text(encoding="utf-8")
 
 
 def test_refitting_the_model_changes_no_question():

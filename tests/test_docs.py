@@ -1,33 +1,74 @@
-"""The examples in the docs run, and their links hold."""
+"""The examples in the docs run, their links hold, and the names that they give exist."""
 
+import ast
+import inspect
 import re
 from pathlib import Path
 
 import pytest
 
 import alcore as al
+from alcore import study
 
 ROOT = Path(__file__).parent.parent
+PAGES = [
+    page.relative_to(ROOT).as_posix()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+]
+# On these pages a block goes on from the one before it, so each has a test of its own.
+STORIES = {"README.md", "docs/labelling.md"}
+
+TREES = "(S (NP (NNP Roy)) (VP (VBD left)))\n(S (NP (NNS Gulls)) (VP (VBP eat) (NP (NN fish))))\n"
+LETOR = "2 qid:1 1:0.9 2:0.1\n0 qid:1 1:0.2 2:0.4\n0 qid:2 1:0.1 2:0.3\n1 qid:2 1:0.7 2:0.2\n"
+USERS_FILES = {
+    "citations.txt": "Silva Boots Annals 2005\nRoy Gulls Annals 1999\n",
+    "corpus.conll": "Roy B-PER\nleft O\nPune B-LOC\n\nSilva B-PER\nsaw O\nPune B-LOC\n\n" * 2,
+    "pairs.tsv": "wet boots\tbotas mojadas\t0-1 1-0\nthe gull\tla gaviota\t0-0 1-1\n" * 2,
+    "train.mrg": TREES,
+    "test.mrg": TREES,
+    "train.letor": LETOR,
+    "test.letor": LETOR,
+}
+
+
+def text(page):
+    return (ROOT / page).read_text(encoding="utf-8")
 
 
 def examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+    return re.findall(r"^```python\n(.*?)^```", text(page), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["docs/core.md", "docs/max_margin.md"])
-def test_examples_run(page, tmp_path, monkeypatch):
+def prose(page):
+    return re.sub(r"^```.*?^```", "", text(page), flags=re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def users_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert examples(page)
-    for example in examples(page):
-        exec(example, {})
+    for name, content in USERS_FILES.items():
+        Path(name).write_text(content, encoding="utf-8")
 
 
-def test_the_readme_goes_from_a_text_file_to_a_corpus_and_a_model(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("citations.txt").write_text("Silva Boots Annals 2005\nRoy Gulls Annals 1999\n")
+@pytest.mark.usefixtures("users_folder")
+@pytest.mark.parametrize(
+    ("page", "number"),
+    [(page, n) for page in PAGES if page not in STORIES for n in range(len(examples(page)))],
+)
+def test_an_example_runs_on_its_own(page, number):
+    exec(examples(page)[number], {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_no_block_of_python_is_missed(page):
+    assert len(re.findall(r"(?:```|~~~) *py", text(page), re.IGNORECASE)) == len(examples(page))
+
+
+@pytest.mark.usefixtures("users_folder")
+def test_the_readme_goes_from_a_text_file_to_a_corpus_and_a_model():
     names, fields = {}, ["author", "title", "venue", "date"]
-    study, start, finish = examples("README.md")
-    exec(study, names)
+    simulation, start, finish = examples("README.md")
+    exec(simulation, names)
     assert set(names["curves"]["n_variables"]) == {100, 300, 900}
     exec(start, names)
     with names["learner"] as learner:
@@ -38,10 +79,71 @@ def test_the_readme_goes_from_a_text_file_to_a_corpus_and_a_model(tmp_path, monk
     assert al.load_model("citations.alcore").structure.labels == tuple(fields)
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
-)
+@pytest.mark.usefixtures("users_folder")
+def test_the_page_on_labelling_runs_from_top_to_bottom():
+    names = {}
+    for example in examples("docs/labelling.md"):
+        exec(example, names)
+    names["learner"].close()
+    assert al.read("citations.conll").tokens == al.read("citations.txt").tokens
+    assert len(names["labels"]) == len(names["tokens"])
+    assert '"labels": ["author"]' in Path("answers.jsonl").read_text(encoding="utf-8")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
 def test_links_hold(page):
-    prose = re.sub(r"`+[^`]*`+", "", page.read_text(encoding="utf-8"))
-    links = re.findall(r"\]\(((?!http)[^)#]+)", prose)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    broken = []
+    for link in re.findall(r"\]\(((?!http)[^)]+)", re.sub(r"`[^`]*`", "", prose(page))):
+        file, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / file if file else ROOT / page
+        if not target.exists() or (anchor and file_lacks(target, anchor)):
+            broken.append(link)
+    assert broken == []
+
+
+def file_lacks(target, anchor):
+    return target.suffix == ".md" and anchor not in anchors(target)
+
+
+def defined(node, prefix=""):
+    """The functions and classes of a module, and the methods as `Class.method`."""
+    for child in node.body:
+        if isinstance(child, ast.FunctionDef | ast.ClassDef):
+            yield prefix + child.name
+        if isinstance(child, ast.ClassDef):
+            yield from defined(child, f"{child.name}.")
+
+
+def test_each_function_of_the_equations_is_in_the_file_beside_it():
+    tables = re.findall(r"\| Code \|\n\|[-|]+\n((?:\|.*\n)+)", text("docs/equations.md"))
+    cells = [row.rsplit(" | ", 1)[1] for table in tables for row in table.splitlines()]
+    assert cells
+    for cell in cells:
+        for entry in cell.removesuffix(" |").split("; "):
+            match = re.fullmatch(r"((?:`[\w.]+`(?:, )?)+) in \[([\w/.]+)\]\((.+)\)", entry)
+            assert match, f"write this as `name`, `name` in [file](link): {entry}"
+            assert match[3].removesuffix("/__init__.py").endswith(f"/{match[2]}"), entry
+            found = set(defined(ast.parse(text(f"docs/{match[3]}"))))
+            assert set(re.findall(r"`(.+?)`", match[1])) <= found, entry
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [pytest.param(module, name, id=name) for module in (al, study) for name in module.__all__],
+)
+def test_the_reference_gives_each_public_name_with_its_arguments(module, name):
+    written = re.findall(rf"^\| `{name}(\(.*?\))?` \|", text("docs/api.md"), re.MULTILINE)[0]
+    thing = getattr(module, name)
+    if inspect.ismodule(thing) or thing in (al.Pool, al.RuleError):  # users build neither
+        return
+    exec(f"def documented{written}: ...", names := {})
+    documented, real = (
+        [(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()]
+        for f in (names["documented"], thing)
+    )
+    assert documented == real

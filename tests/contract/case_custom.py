@@ -1,4 +1,4 @@
-"""The structure that docs/structures.md writes, run from that page."""
+"""The structure that docs/extending.md writes, run from that page."""
 
 import re
 from itertools import pairwise
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from contract import Case
 
-PAGE = (Path(__file__).parents[2] / "docs" / "structures.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 [EXAMPLE] = [code for code in re.findall(r"```python\n(.*?)```", PAGE, re.S) if "Stages" in code]
 exec(EXAMPLE.partition("\n\n\nrng")[0], written := {})
 
