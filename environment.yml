@@ -10,6 +10,7 @@ dependencies:
   - ipykernel>=6.29
   - joblib>=1.4
   - jupyterlab>=4
+  - llvmlite
   - matplotlib-base>=3.8
   - nltk>=3.9
   - numba>=0.61

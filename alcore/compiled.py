@@ -86,6 +86,19 @@ def method(default: F) -> F:
     return cast(F, call)
 
 
+def replaced_by(operation: Any) -> Callable[[F], F]:
+    """Mark a function for which kernels use an intrinsic of the same effect."""
+
+    def mark(function: F) -> F:
+        @overload(function, strict=False, jit_options={"forceinline": True})
+        def _compile(*args: Any) -> Any:
+            return lambda *args: operation(*args)
+
+        return function
+
+    return mark
+
+
 @intrinsic
 def _uncounted(_: Any, kind: Any) -> Any:
     def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
@@ -121,10 +134,6 @@ def _borrowed(arguments: Any) -> Any:
     return compiled
 
 
-def prefetch(address: Any) -> None:
-    """Have the processor start to load some memory. It changes no result, whatever the address."""
-
-
 @intrinsic
 def _prefetch(_: Any, kind: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
@@ -136,12 +145,9 @@ def _prefetch(_: Any, kind: Any) -> Any:
     return numba.types.void(kind), emit
 
 
-@overload(prefetch, jit_options={"forceinline": True})
-def _compiled_prefetch(address: Any) -> Any:
-    def compiled(address: Any) -> None:
-        _prefetch(address)  # type: ignore[call-arg]
-
-    return compiled
+@replaced_by(_prefetch)
+def prefetch(address: Any) -> None:
+    """Have the processor start to load some memory. It changes no result, whatever the address."""
 
 
 def loop(function: F) -> F:

@@ -9,6 +9,7 @@ import numpy as np
 
 from alcore.compiled import helper, inlined
 from alcore.data.instances import Floats, Ints
+from alcore.lanes import WIDTH, Lanes, full, load, maximum, store
 
 # A product of two factors above exp(-SPREAD) and one above TINY cannot underflow.
 SPREAD, TINY = 200.0, 1e-100
@@ -31,15 +32,11 @@ def best_prefixes(scores: Floats, steps: Floats, out: Floats) -> None:
     for k in range(K):
         out[0, k] = steps[K, k] + scores[0, k]
     for t in range(1, n):
-        for k in range(K):
-            out[t, k] = -np.inf
-        for j in range(K):
-            before = out[t - 1, j]
-            if before > -np.inf:
-                for k in range(K):
-                    out[t, k] = max(out[t, k], before + steps[j, k])
-        for k in range(K):
-            out[t, k] += scores[t, k]
+        for k in range(0, K, WIDTH):
+            top = full(-np.inf)
+            for j in range(K):
+                top = maximum(top, full(out[t - 1, j]) + load(steps, j, k))
+            store(out, t, k, top + load(scores, t, k))
 
 
 @helper
@@ -90,7 +87,7 @@ def forward_backward(scores: Floats, steps: Floats, out: Floats, pairs: Floats) 
         alpha, psi = out[t], local[t]
         log_z += exponentiate(scores[t], psi)
         if t:
-            product(out, t - 1, factors, alpha)
+            product(out, t - 1, factors, out, t)
         total, safe = 0.0, True
         for k in range(K):
             alpha[k] *= psi[k]
@@ -103,9 +100,9 @@ def forward_backward(scores: Floats, steps: Floats, out: Floats, pairs: Floats) 
         log_z += np.log(total)
         if not (safe and log_z > -np.inf):
             return in_logarithms(scores, steps, out, pairs)
-    beta, total = factors[:K, K].copy(), 0.0
+    beta, total = reverse[K:, :K].copy(), 0.0
     for k in range(K):
-        total += out[n - 1, k] * beta[k]
+        total += out[n - 1, k] * beta[0, k]
     if total == 0:
         return in_logarithms(scores, steps, out, pairs)
     alphas = out.copy()
@@ -113,35 +110,37 @@ def forward_backward(scores: Floats, steps: Floats, out: Floats, pairs: Floats) 
     for t in range(n - 1, -1, -1):
         for k in range(K):
             # The β of a label that no prefix reaches is unbounded, and of no use.
-            local[t, k] = local[t, k] * beta[k] if alphas[t, k] > 0 else 0.0
-            out[t, k] *= beta[k]
-        product(local, t, reverse, beta)
+            local[t, k] = local[t, k] * beta[0, k] if alphas[t, k] > 0 else 0.0
+            out[t, k] *= beta[0, k]
+        product(local, t, reverse, beta, 0)
     before, after = alphas[:-1].T.copy(), local[1:]
     for j in range(K):
-        product(before, j, after, beta)
+        product(before, j, after, beta, 0)
         pairs[K, j], pairs[j, K] = out[0, j], out[n - 1, j]
         for k in range(K):
-            pairs[j, k] = beta[k] * factors[j, k]
+            pairs[j, k] = beta[0, k] * factors[j, k]
     pairs[K, K] = 0.0
     return log_z + np.log(total)
 
 
 @inlined
-def product(left: Floats, t: int, right: Floats, out: Floats) -> None:
-    """`out[k] = Σ_j left[t, j] · right[j, k]`, four terms at a time to spare stores."""
-    for k in range(len(out)):
-        out[k] = 0.0
-    whole = left.shape[1] // 4
-    for block in range(whole):
-        j = 4 * block
-        a, b, c, d = left[t, j], left[t, j + 1], left[t, j + 2], left[t, j + 3]
-        for k in range(len(out)):
-            out[k] += (
-                a * right[j, k] + b * right[j + 1, k] + c * right[j + 2, k] + d * right[j + 3, k]
-            )
-    for j in range(4 * whole, left.shape[1]):
-        for k in range(len(out)):
-            out[k] += left[t, j] * right[j, k]
+def product(left: Floats, t: int, right: Floats, out: Floats, row: int) -> None:
+    """`out[row, k] = Σ_j left[t, j] · right[j, k]`, in fours that do not wait for each other."""
+    whole = left.shape[1] // 4 * 4
+    for k in range(0, out.shape[1], WIDTH):
+        total = full(0.0)
+        for j in range(0, whole, 4):
+            a, b = term(left, t, j, right, k), term(left, t, j + 1, right, k)
+            c, d = term(left, t, j + 2, right, k), term(left, t, j + 3, right, k)
+            total = total + (a + b + c + d)
+        for j in range(whole, left.shape[1]):
+            total = total + term(left, t, j, right, k)
+        store(out, row, k, total)
+
+
+@inlined
+def term(left: Floats, t: int, j: int, right: Floats, k: int) -> Lanes:
+    return full(left[t, np.uint64(j)]) * load(right, j, k)
 
 
 @inlined
