@@ -12,7 +12,7 @@ all-figures: .venv/with-benchmark
 
 test: .venv/with-test
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/pytest -n 2 --dist loadscope --nbval --nbval-current-env \
-		--nbval-sanitize-with tests/nbval.cfg notebooks tests
+		--nbval-sanitize-with tests/nbval.cfg notebooks benchmarks tests
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
@@ -25,11 +25,12 @@ lab: .venv/with-lab
 notebooks: .venv/with-test
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter nbconvert --execute --inplace \
 		--ExecutePreprocessor.record_timing=False --CoalesceStreamsPreprocessor.enabled=True \
-		notebooks/*.ipynb
+		notebooks/*.ipynb benchmarks/*.ipynb
 
 benchmark: .venv/with-benchmark
-	PYTHONPATH=tests $(BIN)/python benchmarks/table_1.py
-	$(BIN)/python benchmarks/max_margin.py
+	mkdir -p build
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/papermill --cwd benchmarks --log-output \
+		-f benchmarks/full.yaml -p out ../figures benchmarks/benchmark.ipynb build/benchmark.ipynb
 
 lock: .venv/with-core
 	$(BIN)/pip freeze --exclude-editable > requirements.lock

@@ -22,8 +22,9 @@ OPEN = """
 import resource, time
 import numpy as np
 import alcore as al
+from alcore.data.loaders import load_conll2000
 
-chunks = al.load_conll2000("train")
+chunks = load_conll2000("train")
 lengths = np.resize([len(tokens) for tokens in chunks.tokens], {tokens})
 pool = chunks[np.arange(np.searchsorted(lengths.cumsum(), {tokens}) + 1) % len(chunks)]
 y = pool.y[:{labelled}] + [None] * (len(pool) - {labelled})

@@ -1,0 +1,79 @@
+"""Time, accuracy and peak memory of contenders that take turns in one process. Linux only."""
+
+import ctypes
+import gc
+import re
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+
+class Contender(NamedTuple):
+    """`work` is what is timed. `score` turns its last result into an accuracy."""
+
+    work: Callable[[], Any]
+    score: Callable[[Any], float] = lambda _: np.nan
+
+
+def race(name: str, contenders: Mapping[str, Contender], turns: int) -> pd.DataFrame:
+    """A row for each contender. They take turns, so that a busy spell hits them all alike.
+
+    `speed_up` is the first contender's median time over this one's. `megabytes` is by how much the
+    first turn raises the resident memory, at its peak. The caller has compiled the kernels.
+    """
+    times: dict[str, list[float]] = {who: [] for who in contenders}
+    peaks, scores = {}, {}
+    gc.collect()
+    gc.freeze()  # so that no contender pays for collections over the other's data
+    with threadpool_limits(1):
+        for turn in range(turns):
+            for who, (work, score) in contenders.items():
+                before = _reset_peak() if not turn else 0
+                start = time.perf_counter()
+                result = work()
+                times[who].append(time.perf_counter() - start)
+                if not turn:
+                    peaks[who] = _megabytes("VmHWM") - before
+                if turn == turns - 1:
+                    scores[who] = score(result)
+                del result
+    gc.unfreeze()
+    rows = [
+        (name, who, np.median(taken), min(taken), max(taken), peaks[who], scores[who], turns)
+        for who, taken in times.items()
+    ]
+    columns = ["work", "contender", "seconds", "least", "most", "megabytes", "accuracy", "turns"]
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(speed_up=table["seconds"][0] / table["seconds"])
+
+
+def allocated(work: Callable[[], Any]) -> float:
+    """The peak megabytes that Python, NumPy and Numba allocate for the work.
+
+    It is blind to a peer's C code. But resident memory understates a small job, which fits in the
+    gaps that earlier ones left.
+    """
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _reset_peak() -> float:
+    """Hand free memory back to the system, so that its reuse counts. Returns what is left."""
+    gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", lambda _: None)(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return _megabytes("VmRSS")
+
+
+def _megabytes(field: str) -> float:
+    (kilobytes,) = re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024 / 1e6
