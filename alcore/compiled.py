@@ -5,18 +5,16 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import overload, register_jitable
 
 from alcore.caching import cache_folder, source_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
-T = TypeVar("T")
 
 # Numba notices a change to a kernel's own file, but not to a callee in another. So the folder is
-# named after all the files that can hold compiled code: those that import this one or define a
-# named tuple.
-_KERNELS = cache_folder() / "kernels" / source_digest(rb"alcore\.compiled|NamedTuple")
+# named after all the files that can hold compiled code: those that import this one or
+# `intrinsics`, or define a named tuple.
+_KERNELS = cache_folder() / "kernels" / source_digest(rb"alcore\.(compiled|intrinsics)|NamedTuple")
 
 
 def kernel(function: F) -> F:
@@ -84,70 +82,6 @@ def method(default: F) -> F:
         return getattr(obj.instance_class, name, default)
 
     return cast(F, call)
-
-
-def replaced_by(operation: Any) -> Callable[[F], F]:
-    """Mark a function for which kernels use an intrinsic of the same effect."""
-
-    def mark(function: F) -> F:
-        @overload(function, strict=False, jit_options={"forceinline": True})
-        def _compile(*args: Any) -> Any:
-            return lambda *args: operation(*args)
-
-        return function
-
-    return mark
-
-
-@intrinsic
-def _uncounted(_: Any, kind: Any) -> Any:
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, numba.types.Array):
-            view = context.make_array(kind)(context, builder, value=value)
-            view.meminfo = view.meminfo.type(None)
-            return view._getvalue()
-        if isinstance(kind, numba.types.BaseTuple):
-            for j, member in enumerate(cast(Any, kind)):
-                part = strip(context, builder, member, builder.extract_value(value, j))
-                value = builder.insert_value(value, part, j)
-        else:
-            context.nrt.incref(builder, kind, value)
-        return value
-
-    return kind(kind), lambda context, builder, _, args: strip(context, builder, kind, args[0])
-
-
-def borrowed(arguments: T) -> T:
-    """The same arrays, or tuples of arrays, without reference counting.
-
-    Numba counts references to every array of a space at every call, which costs more than decoding
-    a short instance. Use this only on the arguments of a `loop`, which its caller keeps alive.
-    """
-    return arguments
-
-
-@overload(borrowed)
-def _borrowed(arguments: Any) -> Any:
-    def compiled(arguments: Any) -> Any:
-        return _uncounted(arguments)  # type: ignore[call-arg]
-
-    return compiled
-
-
-@intrinsic
-def _prefetch(_: Any, kind: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        pointer, word = builder.inttoptr(args[0], ir.IntType(8).as_pointer()), ir.IntType(32)
-        signature = ir.FunctionType(ir.VoidType(), [pointer.type, word, word, word])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], signature)
-        builder.call(function, [pointer, word(0), word(3), word(1)])  # to read, to keep, data
-
-    return numba.types.void(kind), emit
-
-
-@replaced_by(_prefetch)
-def prefetch(address: Any) -> None:
-    """Have the processor start to load some memory. It changes no result, whatever the address."""
 
 
 def loop(function: F) -> F:

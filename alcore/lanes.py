@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from alcore.compiled import replaced_by
+from alcore.intrinsics import replaced_by
 
 WIDTH = 8
 Lanes = Any

@@ -8,10 +8,11 @@ from sklearn.utils import check_random_state
 
 from alcore import inference
 from alcore.checks import number, one_of, whole_number
-from alcore.compiled import borrowed, inlined, loop, native
+from alcore.compiled import inlined, loop, native
 from alcore.data.instances import Flags, Floats, Ints
 from alcore.data.rows import Rows, score_rows
 from alcore.inference import UNKNOWN, Space, Structure
+from alcore.intrinsics import borrowed
 from alcore.learner import Learner
 from alcore.problem import Problem
 

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from alcore import inference
-from alcore.compiled import borrowed, loop
+from alcore.compiled import loop
 from alcore.data.instances import Batch, Flags, Floats, Ints
 from alcore.inference import UNKNOWN, Space, Structure
+from alcore.intrinsics import borrowed
 
 
 class Problem:

@@ -80,8 +80,8 @@ class Data:
         Where there is text it stands for the data, so that the features may change.
         """
         has_parts = any(map(_has_part_features, self.X or ()))
-        of = "tokens" if self.text is not None else "parts" if has_parts else "features"
-        of = like.get("of") if like else of
+        own = "tokens" if self.text is not None else "parts" if has_parts else "features"
+        of = like.get("of") if like else own
         end = first + like["instances"] if like else len(self.lengths)
         digest = hashlib.sha256()
         if of == "tokens" and self.text is not None:

@@ -13,8 +13,9 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from alcore.compiled import inlined, locked_kernel, prefetch
+from alcore.compiled import inlined, locked_kernel
 from alcore.data.instances import Floats, Ints
+from alcore.intrinsics import c_function, prefetch
 
 Items = NDArray[np.int32]
 _AVAILABLE = sys.implementation.name == "cpython" and getattr(sys, "_is_gil_enabled", lambda: 1)()
@@ -41,22 +42,19 @@ def read_plain(rows: list[Any]) -> tuple[list[str], Floats, Items, Ints] | None:
     return names, values[: starts[-1]], items[: starts[-1]], starts
 
 
-def _c(name: str, result: Any, n_arguments: int) -> Any:
-    return types.ExternalFunction(name, result(*[types.intp] * n_arguments))
-
-
-PyDict_Next = _c("PyDict_Next", types.intc, 4)
-PyErr_Clear = _c("PyErr_Clear", types.void, 0)
-PyErr_Occurred = _c("PyErr_Occurred", types.intp, 0)
-PyFloat_AsDouble = _c("PyFloat_AsDouble", types.float64, 1)
-PyList_Append = _c("PyList_Append", types.intc, 2)
-PyList_GetItem = _c("PyList_GetItem", types.intp, 2)
-PyObject_Hash = _c("PyObject_Hash", types.intp, 1)
-PyObject_Size = _c("PyObject_Size", types.intp, 1)
-PyObject_Type = _c("PyObject_Type", types.intp, 1)
-PyType_IsSubtype = _c("PyType_IsSubtype", types.intc, 2)
-PyUnicode_Compare = _c("PyUnicode_Compare", types.intc, 2)
-Py_DecRef = _c("Py_DecRef", types.void, 1)
+_POINTER, _SIZE = types.voidptr, types.intp
+PyDict_Next = c_function("PyDict_Next", types.intc, _POINTER, _POINTER, _POINTER, _POINTER)
+PyErr_Clear = c_function("PyErr_Clear", None)
+PyErr_Occurred = c_function("PyErr_Occurred", _POINTER)
+PyFloat_AsDouble = c_function("PyFloat_AsDouble", types.float64, _POINTER)
+PyList_Append = c_function("PyList_Append", types.intc, _POINTER, _POINTER)
+PyList_GetItem = c_function("PyList_GetItem", _POINTER, _POINTER, _SIZE)
+PyObject_Hash = c_function("PyObject_Hash", _SIZE, _POINTER)
+PyObject_Size = c_function("PyObject_Size", _SIZE, _POINTER)
+PyObject_Type = c_function("PyObject_Type", _POINTER, _POINTER)
+PyType_IsSubtype = c_function("PyType_IsSubtype", types.intc, _POINTER, _POINTER)
+PyUnicode_Compare = c_function("PyUnicode_Compare", types.intc, _POINTER, _POINTER)
+Py_DecRef = c_function("Py_DecRef", None, _POINTER)
 
 
 @locked_kernel

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from alcore.compiled import inlined, kernel, prefetch
+from alcore.compiled import inlined, kernel
+from alcore.intrinsics import prefetch
 from alcore.lanes import WIDTH, full, load, store
 
 Floats = NDArray[np.float64]

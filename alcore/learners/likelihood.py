@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from alcore import inference
-from alcore.compiled import borrowed, loop
+from alcore.compiled import loop
 from alcore.data.instances import Floats, Ints
 from alcore.data.rows import add_transposed, all_scores, rows_of
 from alcore.inference import UNKNOWN, Space
+from alcore.intrinsics import borrowed
 from alcore.learner import Learner
 from alcore.learners.linear import feature_basis
 from alcore.problem import Problem
