@@ -36,15 +36,16 @@ def spread(function: Callable[..., T], tasks: Iterable[Task], n_jobs: int | None
 
 def connect(address: str) -> Any:
     """A client of the Dask scheduler at this address."""
+    if not address.strip():
+        raise ValueError("the scheduler's address is empty")
     try:
         from distributed import Client
     except ImportError:
         raise ValueError("a scheduler needs Dask; install alcore with the extra 'dask'") from None
     try:
-        client = Client(address, timeout=PATIENCE)
-    except (OSError, ValueError) as error:
+        return Client(address, timeout=PATIENCE)
+    except (OSError, TypeError, ValueError) as error:
         raise ValueError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
-    return client
 
 
 def _dask_backend() -> Any:
@@ -81,7 +82,7 @@ class _Data:
     """Dask looks inside a task's arguments for keys and futures, but not inside its function."""
 
     def __init__(self, data: Any) -> None:
-        self.data = data
+        self.data, self.__name__ = data, "alcore-data"
 
     def __call__(self) -> Any:
         return self.data
@@ -90,6 +91,7 @@ class _Data:
 class _Task:
     def __init__(self, function: Callable[..., Any], arguments: list[Any]) -> None:
         self.function, self.arguments, self.digest = function, arguments, source_digest()
+        self.__name__ = "alcore-task"  # in Dask's logs and dashboard
 
     def __call__(self, data: Any) -> Any:
         if self.digest != source_digest():

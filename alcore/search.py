@@ -11,6 +11,7 @@ from alcore.constraints import Constraint, Rule
 from alcore.data.instances import Flags, Floats, Ints, Label
 
 DEAD, START = 0, 1
+MOST_STATES = 100_000
 
 #: A node of the search tree: its parent, its label, and the state of each active rule.
 Node = tuple[int, int, Ints]
@@ -32,10 +33,15 @@ def automata(constraints: Sequence[Constraint], labels: Sequence[Label]) -> Auto
     tables = []
     for constraint in constraints:
         states, rows = [None, constraint.start], []
+        number = {None: DEAD, constraint.start: START}
         for state in states:
             reached = [None if state is None else constraint.step(state, k) for k in labels]
-            states += [new for new in dict.fromkeys(reached) if new not in states]
-            rows.append([states.index(new) for new in reached])
+            states += [new for new in dict.fromkeys(reached) if new not in number]
+            rows.append([number.setdefault(new, len(number)) for new in reached])
+            if len(states) > MOST_STATES:
+                raise ValueError(
+                    f"{constraint!r} has more than {MOST_STATES:,} states; cap what it counts"
+                )
         tables.append((rows, [s is not None and constraint.accepts(s) for s in states]))
     n_states = max((len(rows) for rows, _ in tables), default=2)
     moves = np.full((len(tables), n_states, len(labels)), DEAD)

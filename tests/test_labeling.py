@@ -199,3 +199,14 @@ def test_relaxed_instances_share_their_table():
 def test_a_set_of_labels_has_the_same_order_in_every_process(kind):
     names = ["per", "loc", "org", "misc", "date", "time"]
     assert kind(set(names)).labels == kind(sorted(names)).labels
+
+
+def test_a_constraint_that_counts_without_end_is_refused():
+    class Counting(al.constraints.Constraint):
+        start = 0
+
+        def step(self, state, label):
+            return state + 1
+
+    with pytest.raises(ValueError, match="more than 100,000 states"):
+        al.Chain("ab", constraints=[Counting()]).decode([[0, 1]])

@@ -46,3 +46,9 @@ def test_in_python_the_lanes_past_a_rows_end_are_dropped():
     table = np.arange(20.0).reshape(2, 10)
     lanes.store(table, 0, 8, lanes.maximum(lanes.load(table, 1, 8), lanes.full(18.5)))
     assert table.ravel().tolist() == [*range(8), 18.5, 19, *range(10, 20)]
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, np.float32])
+def test_weights_may_be_in_any_layout(form):
+    matrix, weights, _ = example(3)
+    assert all_scores(rows_of(matrix), form(weights)) == pytest.approx(matrix @ form(weights))

@@ -91,19 +91,19 @@ def test_a_worker_with_other_sources_is_refused(client, simulate, monkeypatch):
 def test_the_command_uses_the_cluster(client, tmp_path):
     def figure(name, *where):
         command = [sys.executable, "-c", "from alcore.study.cli import main; exit(main())"]
-        command += ["reproduce", "--quick", "--only", "figure1", "--out", tmp_path / name, *where]
+        command += ["reproduce", "--quick", "--only", "stopping", "--out", tmp_path / name, *where]
         cache = tmp_path / f"{name}-cache"  # without stored runs, but with the kernels
         cache.mkdir()
         (cache / "kernels").symlink_to(al.caching.cache_folder() / "kernels")
         subprocess.run(command, env=os.environ | {"ALCORE_CACHE": str(cache)}, check=True)
-        return (tmp_path / name / "figure1.csv").read_bytes()
+        return (tmp_path / name / "stopping.csv").read_bytes()
 
     def n_done():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
     before = n_done()
     spread = figure("cluster", "--scheduler", client.scheduler.address)
-    assert n_done() - before > 10
+    assert n_done() - before > 5
     assert spread == figure("serial", "--jobs", "1")
 
 
@@ -116,3 +116,9 @@ def test_an_unreachable_scheduler_is_an_error(tmp_path, monkeypatch, capsys):
             cli.main(["reproduce", "--scheduler", address, "--out", str(tmp_path / "out")])
     assert f"cannot reach a Dask scheduler at {address!r}" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_address_does_not_mean_this_machine(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["reproduce", "--scheduler", "", "--out", str(tmp_path)])
+    assert "address is empty" in capsys.readouterr().err

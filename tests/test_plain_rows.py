@@ -45,7 +45,7 @@ def test_two_spellings_of_a_name_share_a_column():
 
 
 def test_no_reference_is_gained_or_lost():
-    objects = key, value, amount = "".join("ke" + c for c in "y"), str(10**20), 1.5 + len("")
+    objects = key, value, amount = str(10**19), str(10**20), float("1.5")
     rows = [{key: value}, {key: amount}, [value]] * 50
     read_plain(rows)
     before = [sys.getrefcount(x) for x in (*objects, rows[0])]

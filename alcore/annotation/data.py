@@ -120,9 +120,11 @@ class Data:
 
 def _row(labels: Any, n: int) -> Any:
     """A copy of one instance's labels, in which pandas' missing values are `None`."""
+    if _is_missing(labels) or (isinstance(labels, tuple) and not labels):
+        return [None] * n
     if isinstance(labels, list | tuple) or getattr(labels, "ndim", 0) == 1:
         return [None if _is_missing(label) else label for label in labels]
-    return [None] * n if _is_missing(labels) else labels
+    return labels
 
 
 def _is_missing(value: Any) -> bool:

@@ -42,7 +42,7 @@ def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
 def all_scores(rows: Rows, weights: Floats, out: Floats | None = None) -> Floats:
     """The local score of each label of each variable."""
     out = np.empty((len(rows.starts) - 1, weights.shape[1])) if out is None else out
-    _score_all(rows, weights, out)
+    _score_all(rows, np.ascontiguousarray(weights, np.float64), out)
     return out
 
 

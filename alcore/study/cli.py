@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     add("--out", type=Path, metavar="DIR", help="default: figures, or with --quick build/quick")
     add("--quick", action="store_true", help="use the notebooks' small default parameters")
     where = command.add_mutually_exclusive_group().add_argument
-    where("--jobs", type=int, default=-1, metavar="N", help="worker processes; default: all cores")
+    where("--jobs", type=int, metavar="N", help="worker processes; default: all cores")
     where("--scheduler", metavar="ADDRESS", help="use the workers of this Dask scheduler")
     options = parser.parse_args(arguments)
     out = options.out or Path("build/quick" if options.quick else "figures")
@@ -44,13 +44,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.jobs == 0:
             raise ValueError("--jobs must be at least 1, or -1 for all cores")
         notebooks = select(options.only, everything=options.all)
-        if address := options.scheduler or os.environ.get("ALCORE_SCHEDULER"):
+        if options.jobs:
+            os.environ.pop("ALCORE_SCHEDULER", None)
+        elif options.scheduler is not None:
+            _use_cluster(options.scheduler)
+        elif address := os.environ.get("ALCORE_SCHEDULER"):
             _use_cluster(address)
         _prepare(out, quick=options.quick)
     except (ValueError, OSError) as error:
         command.error(str(error))
     try:
-        return reproduce(notebooks, out.absolute(), quick=options.quick, jobs=options.jobs)
+        return reproduce(notebooks, out.absolute(), quick=options.quick, jobs=options.jobs or -1)
     except KeyboardInterrupt:
         print("\nInterrupted. Finished runs are cached; the same command resumes.", file=sys.stderr)
         return 130

@@ -32,8 +32,9 @@ def counter(problem: Problem) -> Any:
         return _trees
     raise ValueError(
         "loss='slack' needs a dynamic program that can count errors. There is one for Segments, a "
-        "Tree, a Chain whose rules concern only adjacent labels, and a Labeling with few legal "
-        f"labellings, but none for this {type(problem.structure).__name__}; use 'approx_slack'"
+        "Tree, a Chain whose rules concern only adjacent labels, and a Labeling with no rules "
+        f"or few legal labellings, but none for this {type(problem.structure).__name__}; use "
+        "'approx_slack'"
     )
 
 
