@@ -2,6 +2,8 @@
 
 import runpy
 import warnings
+from bisect import bisect_left
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ from alcore.data.loaders import load_conll2000
 from alcore.problem import Problem
 
 ORACLES = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracles.py"))
+STEPS = (20, 25, 32, 40, 50, 63, 80, 100)
 BATCH = 20  # questions in a round
 
 warnings.simplefilter("ignore", ConvergenceWarning)  # some contenders stop after a set number
@@ -35,25 +38,45 @@ def chunk_chain() -> al.Chain:
     return al.Chain(load_conll2000("train").labels, constraints=[al.BIO()])
 
 
-def chunking(n_train: int, n_test: int, turns: int, crf_turns: int) -> pd.DataFrame:
-    """From feature dicts to a model, and from feature dicts to labels. Accuracy is chunk F1."""
+def chunking(n_train: int, n_test: int, goal: float, turns: int) -> pd.DataFrame:
+    """From feature dicts to a model, and from feature dicts to labels. Accuracy is chunk F1.
+
+    Each CRF takes the fewest `STEPS` of L-BFGS that give it an F1 of `goal`.
+    """
     (X, y), (X_test, y_test) = chunks("train", n_train), chunks("test", n_test)
     f1, chain = partial(al.span_f1, y_test), chunk_chain()
 
-    def fitting(name: str, model: Any, algorithm: str, options: Any, turns: int) -> pd.DataFrame:
-        model.fit(X[:5], y[:5]).predict(X[:1])
-        theirs = partial(peers.train, algorithm, options, X, y)
-        pair = {
-            "python-crfsuite": Contender(theirs, lambda tagger: f1(peers.tag(tagger, X_test))),
-            "alcore": Contender(partial(model.fit, X, y), lambda model: f1(model.predict(X_test))),
-        }
-        return race(name, pair, turns)
+    def theirs(algorithm: str, options: dict[str, Any]) -> Contender:
+        work = partial(peers.train, algorithm, options, X, y)
+        return Contender(work, lambda tagger: f1(peers.tag(tagger, X_test)))
 
-    perceptron, C, tol = al.Perceptron(chain, max_iter=10), 4.0, 1e-3
+    def ours(model: Any) -> Contender:
+        model.fit(X[:5], y[:5]).predict(X[:1])
+        return Contender(partial(model.fit, X, y), lambda model: f1(model.predict(X_test)))
+
+    def fewest(make: Callable[[int], Contender]) -> int:
+        def is_enough(steps: int) -> bool:
+            work, score = make(steps)
+            return score(work()) >= goal
+
+        return STEPS[bisect_left(STEPS[:-1], True, key=is_enough)]
+
+    crfs = {
+        "python-crfsuite": lambda n: theirs("lbfgs", peers.lbfgs(4, 0, max_iterations=n)),
+        "alcore": lambda n: ours(al.CRF(chain, C=4, tol=0, max_iter=n)),
+    }
+    steps = {who: fewest(make) for who, make in crfs.items()}
+    perceptron = al.Perceptron(chain, max_iter=10)
+    perceptrons = {
+        "python-crfsuite": theirs("ap", peers.PERCEPTRON),
+        "alcore": ours(perceptron),
+        "alcore, without BIO": ours(al.Perceptron(al.Chain(chain.labels), max_iter=10)),
+    }
     tables = [
-        fitting("chain perceptron", perceptron, "ap", peers.PERCEPTRON, turns),
-        fitting("chain CRF", al.CRF(chain, C=C, tol=tol), "lbfgs", peers.lbfgs(C, tol), crf_turns),
+        race("chain perceptron", perceptrons, turns),
+        race("chain CRF", {who: crfs[who](n) for who, n in steps.items()}, turns),
     ]
+    tables[1]["steps"] = list(steps.values())
     tagger = peers.train("ap", peers.PERCEPTRON, X, y)
     tagging = {
         "python-crfsuite": Contender(partial(peers.tag, tagger, X_test), f1),
@@ -148,9 +171,12 @@ def multiclass_round(n_pool: int, rounds: int) -> pd.DataFrame:
         return Contender(work, lambda _: learner.model.score(X_test[:, None], y_test[:, None]))
 
     contenders |= {"alcore": ours(), "alcore, 2 epochs": ours(max_iter=2)}
+    opening = partial(al.ActiveLearner, al.Perceptron(al.Labeling(range(4))), X[:, None])
+    once = race("round with 4 classes", {"alcore, opening the pool": Contender(opening)}, 3)
     table = race("round with 4 classes", contenders, rounds)
     fastest = table["seconds"][: len(estimators)].min()
-    return table.assign(speed_up=fastest / table["seconds"])
+    table["speed_up"], once["speed_up"] = fastest / table["seconds"], np.nan
+    return pd.concat([table, once])
 
 
 def synthetic(n: int, turns: int) -> pd.DataFrame:
@@ -165,7 +191,7 @@ def synthetic(n: int, turns: int) -> pd.DataFrame:
     dense, indices = [x.toarray() for x in X], known.reshape(n, -1).tolist()
 
     def score(weights: np.ndarray | None = None) -> float:
-        model.weights_ = model.weights_ if weights is None else np.ascontiguousarray(weights)
+        model.weights_ = model.weights_ if weights is None else weights
         return model.score(*test)
 
     oracle = partial(ORACLES["table_1"], dense, indices, ORACLES["PAPER_TABLE"], 7)

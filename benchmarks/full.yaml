@@ -8,4 +8,4 @@ records: 40000
 variables: 10000000
 first_results: [import alcore, Perceptron on a Chain, CRF on a Chain, ask on a Chain, "simulate, synthetic"]
 turns: 3
-crf_turns: 3
+goal: 0.936

@@ -101,7 +101,7 @@ def two_cores(n: int, turns: int) -> pd.DataFrame:
         name: Contender(partial(run, data.X, data.y, n_jobs=n_jobs), _mean_accuracy)
         for n_jobs, name in enumerate(["one core", "two cores"], 1)
     }
-    return race("simulate", contenders, turns)
+    return race("simulate", contenders, turns).assign(megabytes=np.nan)  # workers are not seen
 
 
 def _mean_accuracy(curves: pd.DataFrame) -> float:
