@@ -120,7 +120,9 @@ def cora_round(seed: int, n_pool: int, rounds: int) -> pd.DataFrame:
         "python-crfsuite": Contender(
             partial(loop.round, BATCH), lambda _: _accuracy(y_test, peers.tag(loop.fit(), X_test))
         ),
-        "alcore": ours(al.Perceptron(chain)),
+        # Like the CRFs' C, gamma was chosen on other splits: docs/benchmarks.md has how.
+        "alcore": ours(al.Perceptron(chain, gamma=3)),
+        "alcore, default gamma": ours(al.Perceptron(chain)),
         "alcore, CRF": ours(al.CRF(chain, C=100)),
     }
     return race("round on Cora", contenders, rounds)
