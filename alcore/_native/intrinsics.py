@@ -204,20 +204,26 @@ def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(*[_LANES] * 4), emit
 
 
-@intrinsic
-def largest(_: Any, values: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        top = args[0]
-        for step in (4, 2, 1):
-            partners = ir.VectorType(_WORD, WIDTH)([lane ^ step for lane in range(WIDTH)])
-            top = _larger(builder, top, builder.shuffle_vector(top, top, partners))
-        return builder.extract_element(top, _WORD(0))
-
-    return types.float64(_LANES), emit
-
-
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", b, a), b, a)
+
+
+def _across(combine: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        found = args[0]
+        for step in (4, 2, 1):
+            partners = ir.VectorType(_WORD, WIDTH)([lane ^ step for lane in range(WIDTH)])
+            found = combine(builder, found, builder.shuffle_vector(found, found, partners))
+        return builder.extract_element(found, _WORD(0))
+
+    @intrinsic
+    def operation(_: Any, values: Any) -> Any:
+        return types.float64(_LANES), emit
+
+    return operation
+
+
+largest, lane_sum = _across(_larger), _across(ir.IRBuilder.fadd)
 
 
 @intrinsic

@@ -89,3 +89,8 @@ def if_greater(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
 @tuned
 def largest(values: Lanes) -> float:
     return max(values)
+
+
+@tuned
+def lane_sum(v: Lanes) -> float:
+    return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]))

@@ -55,7 +55,7 @@ class HMM(Probabilistic):
         # Scores are log P(f | label) / P(f), as the divisor is the same for all labels.
         self.weights_, self.novelty_ = self._smoothed(counts, counts.sum(axis=1))
 
-        evidence, self.joint_ = Evidence(problem), np.zeros(problem.n_joint)
+        evidence, self.joint_ = Evidence(problem, problem.labelled()), np.zeros(problem.n_joint)
         scores = self._scores(batch)[batch.variables(evidence.instances)]
         for _ in range(self.max_iter if (evidence.known == UNKNOWN).any() else 1):
             steps = evidence.clamped(scores, self.joint_, np.zeros_like(scores))[1]

@@ -12,7 +12,6 @@ from alcore._native.compiled import kernel
 from alcore._utils.arrays import Floats
 from alcore.learners.linear import dot
 
-MEMORY = 8  # steps that shape the next direction
 PERIOD = 5  # steps over which progress is measured
 
 
@@ -22,6 +21,8 @@ def minimize(
     *,
     max_iter: int,
     tol: float,
+    memory: int = 8,
+    scale: Callable[[np.ndarray], None] = lambda _: None,
 ) -> tuple[Floats, int]:
     """A local minimum near `x`, and the number of steps taken.
 
@@ -30,48 +31,52 @@ def minimize(
         x: the start, which is overwritten.
         max_iter: the most steps to take.
         tol: stop once `PERIOD` steps lower the value by less than this share of it.
+        memory: how many steps shape the next direction.
+        scale: multiplies a vector, in place, by a guess at the inverse Hessian.
     """
     # The history only suggests a direction, so single precision does, at half the memory traffic.
-    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque(maxlen=MEMORY)
+    history: deque[tuple[np.ndarray, np.ndarray, float]] = deque()
     value, gradient = objective(x)
     values, rounded = [value], gradient.astype(np.float32)
-    factor = 1 / max(1.0, dot(gradient, gradient) ** 0.5)
-    # Fresh memory of this size at each step would cost as much as the work on it.
-    trial, direction, spare = np.empty_like(x), np.empty_like(rounded), np.empty_like(rounded)
+    scale(direction := gradient.copy())
+    factor = 1 / max(1.0, dot(gradient, direction) ** 0.5)
+    direction = np.empty_like(rounded)
     for iteration in range(max_iter):
         direction, shares = np.negative(rounded, out=direction), []
         for s, y, curvature in reversed(history):
             shares.append(dot(s, direction) / curvature)
             _add(direction, -shares[-1], y)
         direction *= factor
+        scale(direction)
         for s, y, curvature in history:
             _add(direction, shares.pop() - dot(y, direction) / curvature, s)
         slope = dot(rounded, direction)
         if not slope < -1e-14 * abs(value):
             return x, iteration
         for _ in range(40):
-            np.add(x, direction, out=trial)
-            value, gradient = objective(trial)
+            x += direction
+            value, gradient = objective(x)
             if value <= values[-1] + 1e-4 * slope:  # Armijo's condition
                 break
+            x -= direction
             # Go to the minimum of the parabola through what is known, within reason.
             shrink = min(0.5, max(0.1, -slope / (2 * (value - values[-1] - slope))))
             direction *= shrink
             slope *= shrink
         else:
             return x, iteration
-        x, trial, before, rounded = trial, x, rounded, spare
+        # Fresh memory of this size at each step would cost as much as the work on it.
+        free = history.popleft() if len(history) == memory else np.empty((2, len(x)), np.float32)
+        step, before, direction, rounded = direction, rounded, free[0], free[1]
         rounded[:] = gradient
         change = np.subtract(rounded, before, out=before)
-        curvature = dot(direction, change)
-        if curvature > 0:
-            free = history[0] if len(history) == MEMORY else np.empty((2, len(x)), np.float32)
-            history.append((direction, change, curvature))
-            direction, spare = free[0], free[1]
-            factor = curvature / dot(change, change)
+        if (curvature := dot(step, change)) > 0:
+            history.append((step, change, curvature))
+            direction[:] = change
+            scale(direction)
+            factor = curvature / dot(change, direction)
         else:  # with hidden labels the objective is not convex, and the step was too timid
             history.clear()
-            spare = change
             factor *= 2
         values.append(value)
         if len(values) > PERIOD and values[-1 - PERIOD] - value <= tol * abs(value):

@@ -12,9 +12,7 @@ from alcore._utils.arrays import Floats, Ints
 from alcore.base import spaces
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
-from alcore.base.rows import add_transposed, all_scores, rows_of
 from alcore.base.spaces import UNKNOWN, Space
-from alcore.learners.linear import reduced
 
 
 class Probabilistic(Learner):
@@ -60,33 +58,23 @@ def sum_marginals(problem: Problem, scores: Floats, joint: Floats) -> tuple[Floa
 
 
 class Evidence:
-    """The instances that have a label, with their features in as few columns as will do.
+    """Some of the instances that have a label.
 
     Attributes:
-        basis: `[feature, direction]`, orthonormal. Weights outside its span change no score here.
-        features: `[row, direction]`.
-        size: the number of directions.
         offsets: where each instance's rows start.
         known: each row's revealed value, or `UNKNOWN`.
-
-    The tables that `scores` and `free` return last until their next call.
     """
 
-    def __init__(self, problem: Problem) -> None:
-        batch, self.instances, self.space = problem.batch, problem.labelled(), problem.space
-        variables, lengths = batch.variables(self.instances), batch.lengths[self.instances]
+    def __init__(self, problem: Problem, instances: Ints) -> None:
+        batch, self.instances, self.space = problem.batch, instances, problem.space
+        variables, lengths = batch.variables(instances), batch.lengths[instances]
         self.offsets, self.known = np.append(0, np.cumsum(lengths)), problem.known[variables]
-        is_all = len(variables) == batch.n_variables
-        self.basis, self.features = reduced(batch.matrix if is_all else batch.matrix[variables])
-        self.size = self.basis.shape[1]
-        self._rows = rows_of(self.features)
-        # Fresh memory of this size for each step of training would cost a fifth of the step.
-        self._scores, self._marginals = np.empty((2, len(variables), problem.allowed.shape[1]))
         self._forbidden = np.nonzero(~problem.allowed[variables])
 
         owner = np.repeat(np.arange(len(lengths)), lengths)
         partial = np.bincount(owner, self.known == UNKNOWN, minlength=len(lengths)) > 0
-        self._partial, self._hidden = np.flatnonzero(partial), np.flatnonzero(partial[owner])
+        self._partial = np.flatnonzero(partial)
+        self._hidden = slice(None) if partial.all() else np.flatnonzero(partial[owner])
         self._ends = np.cumsum(lengths[partial])
         self._starts = self._ends - lengths[partial]
         self._clamps = np.where(problem.allowed[variables[self._hidden]], 0.0, -np.inf)
@@ -96,20 +84,12 @@ class Evidence:
         self._given = rows * problem.allowed.shape[1] + self.known[rows]
         self._parts = problem.joint_parts(problem.known, self.instances[~partial]).sum(axis=0)
 
-    def scores(self, weights: Floats) -> Floats:
-        """The local scores, given a row of weights for each direction."""
-        return all_scores(self._rows, weights, self._scores)
-
-    def add_gradient(self, by_score: Floats, out: Floats) -> None:
-        """The chain rule through `scores`: add the gradient by the weights to `out`."""
-        add_transposed(self._rows, by_score, out)
-
     def free(self, scores: Floats, joint: Floats) -> tuple[float, Floats, Floats]:
         """log Z, the marginals and the expected joint parts, over all outputs."""
         if len(self._forbidden[0]):
             scores = scores.copy()
             scores[self._forbidden] = -np.inf
-        marginals, parts = self._marginals, np.zeros_like(joint)
+        marginals, parts = np.empty_like(scores), np.zeros_like(joint)
         spans = self.offsets[:-1], self.offsets[1:]
         log_z = _sum(self.space, self.instances, *spans, scores, joint, marginals, parts)
         return log_z.sum(), marginals, parts

@@ -9,11 +9,15 @@ from alcore._utils.arrays import Floats
 from alcore._utils.checks import number, positive, whole_number
 from alcore.base.encoding import Encoder
 from alcore.base.problem import Problem
+from alcore.base.rows import add_transposed, all_scores
 from alcore.base.structure import Structure
 from alcore.learners.lbfgs import minimize
 from alcore.learners.likelihood import Evidence, Probabilistic
 from alcore.learners.linear import dot
-from alcore.learners.scaling import weight_units
+from alcore.learners.scaling import Scales
+from alcore.learners.training_set import TrainingSet
+
+HISTORY_BYTES = 2**26  # for L-BFGS. With more weights than fit, it makes do with two steps
 
 
 class LogLinear(Probabilistic):
@@ -50,58 +54,59 @@ class LogLinear(Probabilistic):
                 self.joint_ = np.append(self.joint_[:cut], rows)
 
     def _train(self, problem: Problem) -> None:
-        evidence, K = Evidence(problem), len(self.structure.labels)
-        found, self.n_iter_ = self._minimize(evidence, problem)
-        basis, cut = evidence.basis, evidence.size * K
-        del evidence  # which makes room for the weights
-        self.weights_, self.joint_ = basis @ found[:cut].reshape(-1, K), found[cut:].copy()
+        data, K = TrainingSet(problem), len(self.structure.labels)
+        found, self.n_iter_ = self._minimize(data, problem)
+        group, cut = data.group, len(data.sizes) * K
+        self.weights_, self.joint_ = found[:cut].reshape(-1, K)[group], found[cut:].copy()
 
-    def _start(self, evidence: Evidence, problem: Problem) -> Floats:
+    def _start(self, data: TrainingSet, problem: Problem) -> Floats:
         K = len(self.structure.labels)
         if not (self.warm_start and hasattr(self, "weights_") and self.weights_.shape[1] == K):
-            return np.zeros(evidence.size * K + problem.n_joint)
-        weights, joint = np.zeros((problem.batch.matrix.shape[1], K)), np.zeros(problem.n_joint)
+            return np.zeros(len(data.sizes) * K + problem.n_joint)
+        weights, joint = np.zeros((len(data.group), K)), np.zeros(problem.n_joint)
         # A pool that has grown keeps its columns, and gains new ones at the end.
         for new, old in (weights, self.weights_), (joint, self.joint_):
             new[: len(old)] = old[: len(new)]
-        return np.append(evidence.basis.T @ weights, joint)
+        weights[~data.occurs] = 0.0
+        return np.append(data.means(weights), joint)
 
-    def _minimize(self, evidence: Evidence, problem: Problem) -> tuple[Floats, int]:
-        """The best weights and the steps taken. The search measures each weight in its `units`."""
-        units, start = weight_units(evidence, problem), self._start(evidence, problem)
-        scaled, out = bool((units < 1).any()), np.empty_like(start)
-        if scaled:
-            start /= units
-        else:
-            units = np.ones(1)
+    def _minimize(self, data: TrainingSet, problem: Problem) -> tuple[Floats, int]:
+        """The best weights, and the steps taken."""
+        scales, start = Scales(data, problem), self._start(data, problem)
+        out, units = np.empty_like(start), scales.units
 
         def objective(x: Floats) -> tuple[float, Floats]:
-            value, gradient = self._objective(evidence, x * units if scaled else x, out)
-            return value, gradient * units if scaled else gradient
+            value, gradient = self._objective(data, x if units is None else x / units, out)
+            return value, gradient if units is None else gradient / units
 
+        start = start if units is None else start * units
         # What large features tell by their differences comes to light only after many small gains.
-        several = np.count_nonzero(units < 1) > len(self.structure.labels)
-        tol = self.tol * (1e-4 if several else 1)
-        found, n_iter = minimize(objective, start, max_iter=self.max_iter, tol=tol)
+        tol = self.tol * (1e-4 if len(scales.large) > 1 else 1)
+        memory = min(max(HISTORY_BYTES // max(start.nbytes, 1), 2), 6)
+        found, n_iter = minimize(
+            objective, start, max_iter=self.max_iter, tol=tol, memory=memory, scale=scales.apply
+        )
         if n_iter == self.max_iter:
             message = f"training stopped at max_iter={self.max_iter}, before it converged"
-            advice = (
-                f"; some features are near {1 / units.min():.0e}, so scale them" if scaled else ""
-            )
-            warnings.warn(message + advice, ConvergenceWarning, stacklevel=4)
-        return found * units, n_iter
+            if len(scales.large):
+                message += f"; some features are near {scales.large.max():.0e}, so scale them"
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return found if units is None else found / units, n_iter
 
-    def _objective(
-        self, evidence: Evidence, w: Floats, out: Floats | None = None
-    ) -> tuple[float, Floats]:
-        """The objective and its gradient. `w` is the local weights, row by row, then the joint."""
-        shape = evidence.size, len(self.structure.labels)
-        cut, gradient = shape[0] * shape[1], np.multiply(w, 1 / self.C, out=out)
-        scores = evidence.scores(w[:cut].reshape(shape))
-        loss, by_score, by_joint = self._loss(evidence, scores, w[cut:])
-        evidence.add_gradient(by_score, gradient[:cut].reshape(shape))
-        gradient[cut:] += by_joint
-        return loss + dot(w, w) / (2 * self.C), gradient
+    def _objective(self, data: TrainingSet, w: Floats, out: Floats) -> tuple[float, Floats]:
+        """The objective and its gradient. `w` is each group's row of weights, then the joint."""
+        shape = len(data.sizes), len(self.structure.labels)
+        cut = shape[0] * shape[1]
+        local, by_local = w[:cut].reshape(shape), out[:cut].reshape(shape)
+        np.multiply(local, data.sizes[:, None] / self.C, out=by_local)
+        out[cut:] = w[cut:] / self.C
+        value = dot(w, out) / 2
+        for rows, evidence in data.blocks:
+            loss, by_score, by_joint = self._loss(evidence, all_scores(rows, local), w[cut:])
+            add_transposed(rows, by_score, by_local)
+            out[cut:] += by_joint
+            value += loss
+        return value, out
 
     def _loss(
         self, evidence: Evidence, scores: Floats, joint: Floats

@@ -12,8 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import alcore as al
 from alcore.base.problem import Problem
+from alcore.learners import training_set
 from alcore.learners.lbfgs import minimize
-from alcore.learners.likelihood import Evidence
+from alcore.learners.training_set import TrainingSet
 
 LEARNERS = [al.CRF, al.MEMM, al.HMM]
 TAGS = ["O", "B-x", "I-x"]
@@ -63,21 +64,25 @@ def test_gradient_matches_finite_differences(learner, rules):
     rng, model = np.random.default_rng(0), learner(al.Chain(TAGS, constraints=rules), C=2.0)
     X = random_features(rng)
     X[0] = al.Instance(X[0], allowed=[["B-x", "O"], None, None])
-    evidence = Evidence(bound(model, X, Y))
-    w = rng.normal(size=3 * evidence.size + 16)
+    data = TrainingSet(bound(model, X, Y))
+    w = rng.normal(size=3 * len(data.sizes) + 16)
     moved = np.ones(len(w), bool)
     if learner is al.MEMM:
         w[-13::4], moved[-13::4] = 0, False
-    values = [
-        [model._objective(evidence, w + s * e)[0] for s in (1, -1)] for e in 1e-5 * np.eye(len(w))
-    ]
-    expected = np.array(values) @ [1, -1] / 2e-5
-    assert_allclose(model._objective(evidence, w)[1], expected * moved, atol=1e-7)
+
+    def objective(w):
+        return model._objective(data, w, np.empty_like(w))
+
+    values = [[objective(w + s * e)[0] for s in (1, -1)] for e in 1e-5 * np.eye(len(w))]
+    assert_allclose(objective(w)[1], np.array(values) @ [1, -1] / 2e-5 * moved, atol=1e-7)
 
 
 @pytest.mark.parametrize("learner", [al.CRF, al.MEMM])
-def test_fit_minimises_the_marginal_likelihood_found_by_enumeration(learner):
-    X = random_features(np.random.default_rng(0))
+@pytest.mark.parametrize("block", [1, 1000])
+def test_fit_minimises_the_marginal_likelihood_found_by_enumeration(learner, block, monkeypatch):
+    monkeypatch.setattr(training_set, "BLOCK_SCORES", block)
+    X = [np.hstack([x, x[:, :2], 0 * x[:, :1]]) for x in random_features(np.random.default_rng(0))]
+    assert TrainingSet(bound(learner(al.Chain(TAGS)), X, Y)).sizes[:2].tolist() == [2, 2]
     model = learner(al.Chain(TAGS), C=2.0, tol=1e-12).fit(X, Y)
     w = np.append(model.weights_, model.joint_)
     slope = optimize.approx_fprime(w, lambda w: penalised_loss(learner, X, w, 2.0), 1e-7)

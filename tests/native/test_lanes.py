@@ -54,6 +54,7 @@ def mixed(table, row, first):
     cells = lanes.load(table, row, first)
     larger = lanes.maximum(lanes.multiply(cells, cells), lanes.full(0.5))
     lanes.store(table, 1 - row, first, lanes.add(larger, cells))
+    return lanes.lane_sum(cells)
 
 
 compiled_mixed = numba.njit(mixed)
@@ -64,9 +65,9 @@ def test_the_tuned_lanes_equal_the_plain_ones(n_labels):
     start = np.random.default_rng(n_labels).normal(size=(2, n_labels))
     for row, first in product((0, 1), range(0, n_labels, lanes.WIDTH)):
         plain, tuned, expected = start.copy(), start.copy(), start.copy()
-        mixed(plain, row, first)
-        compiled_mixed(tuned, row, first)
         cells = start[row, first : first + lanes.WIDTH]
+        total = mixed(plain, row, first)
+        assert compiled_mixed(tuned, row, first) == total == pytest.approx(cells.sum())
         expected[1 - row, first : first + lanes.WIDTH] = np.maximum(cells * cells, 0.5) + cells
         assert plain.tolist() == tuned.tolist() == expected.tolist()
 

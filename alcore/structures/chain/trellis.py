@@ -8,8 +8,22 @@ least one variable.
 import numpy as np
 
 from alcore._native.compiled import helper, inlined
-from alcore._native.lanes import WIDTH, Lanes, add, full, load, maximum, multiply, store
+from alcore._native.exponential import exp
+from alcore._native.lanes import (
+    WIDTH,
+    Lanes,
+    add,
+    full,
+    if_greater,
+    lane_sum,
+    largest,
+    load,
+    maximum,
+    multiply,
+    store,
+)
 from alcore._utils.arrays import Floats, Ints
+from alcore.base.scanning import larger
 
 # A product of two factors above exp(-SPREAD) and one above TINY cannot underflow.
 SPREAD, TINY = 200.0, 1e-100
@@ -78,64 +92,71 @@ def forward_backward(scores: Floats, steps: Floats, out: Floats, pairs: Floats) 
     out, because the rounding of BLAS depends on the processor.
     """
     n, K = scores.shape
-    factors, local = np.empty((K + 1, K + 1)), np.empty((n, K))
-    shift = exponentiate(steps.reshape(-1), factors.reshape(-1))
-    reverse, log_z = factors.T.copy(), (n + 1) * shift
-    for k in range(K):
-        out[0, k] = factors[K, k]
+    # Rows of whole lanes do not overlap, so reading one never waits for the writing of another.
+    wide = (K + WIDTH) // WIDTH * WIDTH
+    factors, reverse, beta = np.empty((K + 1, wide)), np.zeros((K + 1, wide)), np.empty((1, wide))
+    local, alphas, mass = np.empty((n, wide)), np.empty((n, wide)), 1.0
+    log_z = (n + 1) * exponentiate(steps, factors, False)
+    log_z += exponentiate(scores, local, True)
+    for j in range(K):
+        for k in range(K + 1):
+            reverse[k, j] = factors[j, k]
+    lanes = range(0, K, WIDTH)
     for t in range(n):
-        alpha, psi = out[t], local[t]
-        log_z += exponentiate(scores[t], psi)
-        if t:
-            product(out, t - 1, factors, out, t)
-        total, safe = 0.0, True
-        for k in range(K):
-            alpha[k] *= psi[k]
-            total += alpha[k]
-        scale = 1 / total
-        for k in range(K):
-            alpha[k] *= scale
-            psi[k] *= scale
-            safe &= alpha[k] == 0 or alpha[k] > TINY
-        log_z += np.log(total)
-        if not (safe and log_z > -np.inf):
+        sums = faint = full(0.0)
+        for k in lanes:
+            inflow = product(alphas, t - 1, K, factors, k) if t else load(factors, K, k)
+            alpha = multiply(inflow, load(local, t, k))
+            store(alphas, t, k, alpha)
+            sums = add(sums, alpha)
+        total = lane_sum(sums)
+        for k in lanes:
+            alpha = multiply(load(alphas, t, k), full(1 / total))
+            store(alphas, t, k, alpha)
+            store(local, t, k, multiply(load(local, t, k), full(1 / total)))
+            faint = if_greater(alpha, full(TINY), faint, maximum(faint, alpha))
+        if largest(faint) > 0 or not (total > 0 and log_z > -np.inf):
             return in_logarithms(scores, steps, out, pairs)
-    beta, total = reverse[K:, :K].copy(), 0.0
+        if not 1e-30 < mass < 1e30:  # a logarithm at each variable would cost more than its sums
+            log_z, mass = log_z + np.log(mass), 1.0
+        mass *= total
+    total = 0.0
     for k in range(K):
-        total += out[n - 1, k] * beta[0, k]
+        total += alphas[n - 1, k] * reverse[K, k]
     if total == 0:
         return in_logarithms(scores, steps, out, pairs)
-    alphas = out.copy()
-    beta /= total
+    for k in lanes:
+        store(beta, 0, k, multiply(load(reverse, K, k), full(1 / total)))
     for t in range(n - 1, -1, -1):
-        for k in range(K):
+        for k in lanes:
             # The β of a label that no prefix reaches is unbounded, and of no use.
-            local[t, k] = local[t, k] * beta[0, k] if alphas[t, k] > 0 else 0.0
-            out[t, k] *= beta[0, k]
-        product(local, t, reverse, beta, 0)
-    before, after = alphas[:-1].T.copy(), local[1:]
+            own = if_greater(load(alphas, t, k), full(0.0), load(beta, 0, k), full(0.0))
+            store(local, t, k, multiply(load(local, t, k), own))
+            store(out, t, k, multiply(load(alphas, t, k), own))
+        for k in lanes:
+            store(beta, 0, k, product(local, t, K, reverse, k))
     for j in range(K):
-        product(before, j, after, beta, 0)
+        for k in lanes:
+            used = full(0.0)
+            for t in range(n - 1):
+                used = add(used, multiply(full(alphas[t, j]), load(local, t + 1, k)))
+            store(pairs, j, k, multiply(used, load(factors, j, k)))
         pairs[K, j], pairs[j, K] = out[0, j], out[n - 1, j]
-        for k in range(K):
-            pairs[j, k] = beta[0, k] * factors[j, k]
     pairs[K, K] = 0.0
-    return log_z + np.log(total)
+    return log_z + np.log(mass) + np.log(total)
 
 
 @inlined
-def product(left: Floats, t: int, right: Floats, out: Floats, row: int) -> None:
-    """`out[row, k] = Σ_j left[t, j] · right[j, k]`, in fours that do not wait for each other."""
-    whole = left.shape[1] // 4 * 4
-    for k in range(0, out.shape[1], WIDTH):
-        total = full(0.0)
-        for j in range(0, whole, 4):
-            a, b = term(left, t, j, right, k), term(left, t, j + 1, right, k)
-            c, d = term(left, t, j + 2, right, k), term(left, t, j + 3, right, k)
-            total = add(total, add(add(add(a, b), c), d))
-        for j in range(whole, left.shape[1]):
-            total = add(total, term(left, t, j, right, k))
-        store(out, row, k, total)
+def product(left: Floats, t: int, size: int, right: Floats, k: int) -> Lanes:
+    """Σ_j left[t, j] · right[j, k:] over `size` terms, in fours that do not wait for each other."""
+    total, whole = full(0.0), size // 4 * 4
+    for j in range(0, whole, 4):
+        a, b = term(left, t, j, right, k), term(left, t, j + 1, right, k)
+        c, d = term(left, t, j + 2, right, k), term(left, t, j + 3, right, k)
+        total = add(total, add(add(a, b), add(c, d)))
+    for j in range(whole, size):
+        total = add(total, term(left, t, j, right, k))
+    return total
 
 
 @inlined
@@ -143,20 +164,30 @@ def term(left: Floats, t: int, j: int, right: Floats, k: int) -> Lanes:
     return multiply(full(left[t, np.uint64(j)]), load(right, j, k))
 
 
-@inlined
-def exponentiate(values: Floats, out: Floats) -> float:
-    """`out = exp(values - top)`. Returns the top value, or NaN if the others trail it too far."""
-    top = -np.inf
-    for j in range(len(values)):
-        top = max(top, values[j])
-    safe = True
-    for j in range(len(values)):
-        if values[j] > -np.inf:
-            out[j] = np.exp(values[j] - top)
-            safe &= values[j] - top > -SPREAD
-        else:
-            out[j] = 0.0
-    return top if safe else np.nan
+@helper
+def exponentiate(values: Floats, out: Floats, by_row: bool) -> float:
+    """`out = exp(values - top)`, and 0 in its further columns; `by_row`, each row has its own top.
+
+    Returns the sum of the tops, or NaN if a value trails its top too far.
+    """
+    (n, K), total, n_far = values.shape, 0.0, 0
+    top = -np.inf if by_row else values.max()
+    for t in range(n):
+        if by_row:
+            top = values[t, 0]
+            for k in range(1, K):
+                top = larger(top, values[t, k])
+            total += top
+        for k in range(0, out.shape[1], WIDTH):
+            store(out, t, k, add(load(values, t, k), full(-top)))
+        for k in range(K, out.shape[1]):
+            out[t, k] = -np.inf
+    cells = out.reshape(-1)
+    for j in range(len(cells)):
+        x = cells[j]
+        n_far += (x > -np.inf) & (x <= -SPREAD)
+        cells[j] = exp(larger(-SPREAD, x)) if x > -SPREAD else 0.0
+    return np.nan if n_far else total if by_row else top
 
 
 @helper
