@@ -114,6 +114,10 @@ class FreeSpace(NamedTuple):
 
     every_label: NDArray[np.uint32]
 
+    @property
+    def independent(self) -> bool:
+        return True
+
     def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
         total = 0.0
         for t in range(len(scores)):

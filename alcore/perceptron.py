@@ -237,8 +237,9 @@ def cost_augmented(
         for t in range(len(y)):
             if target[t] != y_hat[t]:
                 promote(data.rows, first + t, target[t], y_hat[t], weights, done)
-        add_joint(spaces.joint_parts(space, i, target), 1.0, weights, done)
-        add_joint(spaces.joint_parts(space, i, y_hat), -1.0, weights, done)
+        if len(joint):
+            add_joint(spaces.joint_parts(space, i, target), 1.0, weights, done)
+            add_joint(spaces.joint_parts(space, i, y_hat), -1.0, weights, done)
     return -1
 
 

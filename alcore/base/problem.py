@@ -80,6 +80,11 @@ class Problem:
             self._bind()
         if self.structure.unrestricted and not self.batch.shapes:
             return
+        if self.table is not None:  # which most often spares compiling `_legal`
+            scores = np.where(self.allowed[theirs], 0.0, -np.inf)
+            spaces.clamp(scores, self.known[theirs])
+            if decode_in_step(self.table, scores, np.empty_like(theirs)) < 0:
+                return
         joint = np.zeros(self.n_joint)
         legal = _legal(self.space, self.batch.offsets, touched, self.allowed, self.known, joint)
         for i in touched[~legal].tolist():
@@ -104,8 +109,10 @@ class Problem:
         if instances is None and self.table is not None:
             failed = decode_in_step(self.table, scores, best)
         else:
-            some = self._some(instances)
-            failed = _decode(self.space, self.batch.offsets, some, scores, joint, best)
+            failed = _decode(self.space, *self._pieces(instances), scores, joint, best)
+            if failed >= 0:  # to learn in which instance of the piece
+                some = self._some(instances)
+                failed = _decode(self.space, self.batch.offsets, some, scores, joint, best)
         if failed >= 0:
             raise self.failure(failed)
         return best
@@ -123,11 +130,11 @@ class Problem:
         """Every variable's rival value and margin, under masked scores."""
         scores, joint = self.checked(scores, joint)
         best = self._values(best, least=0)
-        rival, margin, some = np.zeros_like(best), np.zeros(len(best)), self._some(instances)
+        rival, margin = np.zeros_like(best), np.zeros(len(best))
         if instances is None and self.table is not None:
             rivals_in_step(self.table, scores, best, rival, margin)
         else:
-            _rivals(self.space, self.batch.offsets, some, scores, joint, best, rival, margin)
+            _rivals(self.space, *self._pieces(instances), scores, joint, best, rival, margin)
         return rival, margin
 
     def joint_parts(self, values: Ints, instances: Ints | None = None) -> sparse.csr_array:
@@ -194,6 +201,12 @@ class Problem:
     def _some(self, instances: Ints | None) -> Ints:
         n = len(self.batch)
         return np.arange(n) if instances is None else _indices("instances", instances, 0, n)
+
+    def _pieces(self, instances: Ints | None) -> tuple[Ints, Ints]:
+        """Offsets, and which to work on. Independent variables go faster as one long instance."""
+        if instances is None and getattr(self.space, "independent", False):
+            return np.array([0, self.batch.n_variables]), np.array([0])
+        return self.batch.offsets, self._some(instances)
 
     def _values(self, values: Ints, least: int = UNKNOWN) -> Ints:
         if np.shape(values) != self.known.shape:

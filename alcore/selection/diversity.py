@@ -1,12 +1,10 @@
 """Queries beyond the paper's, which choose a batch without repeats and mind what it costs."""
 
-import heapq
-
 import numpy as np
+import pandas as pd
 
-from alcore._native.compiled import kernel
 from alcore._utils.arrays import Flags, Floats
-from alcore.base.rows import Dense, Matrix, Rows, entries, rows_of, sum_of_squares
+from alcore.selection.coverage import by_coverage
 from alcore.selection.pool import Pool
 
 
@@ -40,9 +38,8 @@ def _scaled_margin(pool: Pool) -> tuple[Floats, Flags]:
     free = pool.rng.permutation(np.flatnonzero(margin < np.inf))
     untied = margin[free][margin[free] > 1e-9 * margin[free].max(initial=0)]
     margin = (margin / (np.quantile(untied, 0.1) if len(untied) else 1.0)).round(7)
-    free = free[np.lexsort((margin[free], pool.instance[free]))]
     repeats = np.zeros(len(margin), dtype=bool)
-    repeats[free[1:]] = (np.diff(margin[free]) == 0) & (np.diff(pool.instance[free]) == 0)
+    repeats[free] = pd.Index(margin[free] + 1j * pool.instance[free]).duplicated()
     return margin, repeats
 
 
@@ -70,73 +67,3 @@ def value_for_money(pool: Pool) -> Floats:
     # A trace of noise for each instance keeps its subset together when instances tie.
     best = pool.min(-ratio) * (1 - 1e-9 * pool.rng.random(len(pool.lengths)))
     return np.maximum(best[pool.instance], -worth / answer)
-
-
-def by_coverage(features: Matrix, seen: Flags, certainty: Floats, count: int) -> Floats:
-    """Priorities `certainty / novelty`, for which each of the first `count` sees those before it.
-
-    A variable's novelty is Σ_j x_j² log(1 + N_j) / (1 + n_j), where N_j sums x_j² over the pool
-    and n_j over the variables that are labelled or chosen. So a feature is worth most when it is
-    common but has no label yet, which also makes for a good first round.
-    """
-    size = (
-        sum(map(np.count_nonzero, features.blocks()))
-        if isinstance(features, Dense)
-        else features.nnz
-    )
-    rows, total = rows_of(features), sum_of_squares(features)
-    unit = total / size if total else 1.0  # of the squares
-    everywhere, covered = np.zeros((2, features.shape[1]))
-    _column_sums(rows, unit, seen, everywhere, covered)
-    priorities = np.full(len(certainty), np.inf)
-    _greedy(rows, unit, np.log1p(everywhere), covered, certainty, count, priorities)
-    return priorities
-
-
-@kernel
-def _column_sums(rows: Rows, unit: float, seen: Flags, everywhere: Floats, covered: Floats) -> None:
-    """Over all the rows, and over those that are seen."""
-    for t in range(len(seen)):
-        start, end, shift = entries(rows, t)
-        for j in range(start, end):
-            column, square = rows.columns[j - shift], np.float64(rows.values[j]) ** 2 / unit
-            everywhere[column] += square
-            if seen[t]:
-                covered[column] += square
-
-
-@kernel
-def _greedy(
-    rows: Rows,
-    unit: float,
-    common: Floats,
-    covered: Floats,
-    certainty: Floats,
-    count: int,
-    priorities: Floats,
-) -> None:
-    _, columns, values = rows
-
-    def priority(t: int | np.integer) -> float:
-        novelty = 1e-12
-        start, end, shift = entries(rows, int(t))
-        for j in range(start, end):
-            column = columns[j - shift]
-            novelty += np.float64(values[j]) ** 2 / unit * common[column] / (1 + covered[column])
-        return certainty[t] / novelty
-
-    # Priorities only rise, so one that is still lowest when brought up to date is the true lowest.
-    queue = [(priority(t), t) for t in range(len(certainty)) if certainty[t] < np.inf]
-    heapq.heapify(queue)
-    while len(queue) and count > 0:
-        _, t = heapq.heappop(queue)
-        current = priority(t)
-        if len(queue) and current > queue[0][0]:
-            heapq.heappush(queue, (current, t))
-            continue
-        priorities[t], count = current, count - 1
-        start, end, shift = entries(rows, int(t))
-        for j in range(start, end):
-            covered[columns[j - shift]] += np.float64(values[j]) ** 2 / unit
-    for _, t in queue:
-        priorities[t] = priority(t)
