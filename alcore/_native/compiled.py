@@ -28,6 +28,10 @@ def is_tuned(version: str, machine: str) -> bool:
 
 TUNED = is_tuned(numba.__version__, platform.machine())
 
+# No function is called through a C pointer, and the wrapper for that takes long to compile.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = OPTIONS | {"forceinline": True}
+
 # Numba notices a change to a kernel's own file, but not to a callee in another. So the folder is
 # named after all the files that can hold compiled code: those that import from this package, or
 # define a named tuple.
@@ -50,8 +54,7 @@ def _cached(function: F, *, nogil: bool) -> F:
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(_KERNELS)
     try:
-        options: Any = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
-        compiled = numba.njit(cache=True, **options)(function)
+        compiled = numba.njit(cache=True, nogil=nogil, **OPTIONS)(function)
     finally:
         config.CACHE_DIR = users_folder
     _forgive(getattr(compiled, "_cache", None))
@@ -88,12 +91,12 @@ def _forgive(cache: Any) -> None:
 
 def helper(function: F) -> F:
     """Mark a function that is compiled into the kernels that call it, and is Python elsewhere."""
-    return cast(F, register_jitable(error_model="numpy")(function))
+    return cast(F, register_jitable(**OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """A `helper` on a hot path, where a call would cost more than its body."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(F, register_jitable(**INLINED)(function))
 
 
 def tuned(function: F) -> F:
@@ -104,7 +107,7 @@ def tuned(function: F) -> F:
 
     operation = getattr(intrinsics, function.__name__)
 
-    @overload(function, strict=False, jit_options={"forceinline": True})
+    @overload(function, strict=False, jit_options=INLINED)
     def _compile(*args: Any) -> Any:
         return lambda *args: operation(*args)
 
@@ -122,7 +125,7 @@ def native(function: F) -> F:
     def call(*args: Any) -> Any:
         return compiled(*args)
 
-    @overload(call, strict=False, jit_options={"error_model": "numpy", "forceinline": True})
+    @overload(call, strict=False, jit_options=INLINED)
     def _compile(*args: Any) -> Any:
         return function
 
@@ -142,7 +145,7 @@ def method(default: F, *, inline: bool = False) -> F:
     def call(obj: Any, *args: Any) -> Any:
         return getattr(type(obj), name, default)(obj, *args)
 
-    @overload(call, strict=False, jit_options={"error_model": "numpy", "forceinline": inline})
+    @overload(call, strict=False, jit_options=INLINED if inline else OPTIONS)
     def _compile(obj: Any, *args: Any) -> Any:
         return getattr(obj.instance_class, name, default)
 

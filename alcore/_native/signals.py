@@ -10,7 +10,7 @@ from typing import Any
 from numba import types
 from numba.extending import overload
 
-from alcore._native.compiled import TUNED
+from alcore._native.compiled import INLINED, TUNED
 
 _time: Any = types.ExternalFunction("time", types.intp(types.intp))
 _lock: Any = types.ExternalFunction("PyGILState_Ensure", types.intc())
@@ -37,7 +37,7 @@ def check_signals(clock: int) -> int:
     return clock
 
 
-@overload(check_signals, strict=False, jit_options={"forceinline": True})
+@overload(check_signals, strict=False, jit_options=INLINED)
 def _compile(clock: Any) -> Any:
     if os.name != "posix":  # where C's `time` goes by another name
         return lambda clock: 0
