@@ -29,8 +29,8 @@ def is_tuned(version: str, machine: str) -> bool:
 TUNED = is_tuned(numba.__version__, platform.machine())
 
 # No function is called through a C pointer, and the wrapper for that takes long to compile.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-INLINED = OPTIONS | {"forceinline": True}
+OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED: Any = OPTIONS | {"forceinline": True}
 
 # Numba notices a change to a kernel's own file, but not to a callee in another. So the folder is
 # named after all the files that can hold compiled code: those that import from this package, or

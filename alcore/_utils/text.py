@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import warnings
 import zlib
 from os import PathLike
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import chardet
 
 from alcore._utils.inputs import remember
+from alcore._utils.warning import warn
 
 Source = str | PathLike[str]
 
@@ -64,7 +64,7 @@ def read_text(path: Source, encoding: str | None = None) -> str:
     if is_guessed and "utf" not in encoding.lower() and (odd := re.search(r"[^\0-\x7f]", text)):
         where = f"{path}, line {_line_at_end(text[: odd.start()])}"
         advice = "if letters look wrong, pass encoding="
-        warnings.warn(f"{where}: not UTF-8, so read as {encoding}; {advice}", stacklevel=4)
+        warn(f"{where}: not UTF-8, so read as {encoding}; {advice}")
     return text
 
 

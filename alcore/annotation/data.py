@@ -14,15 +14,15 @@ import pandas as pd
 from scipy import sparse
 
 from alcore._utils.arrays import Floats, Ints
+from alcore._utils.collector import collector_paused
 from alcore._utils.json_lines import Record
 from alcore.annotation.scenes import identifying, with_scenes
-from alcore.base.feature_dicts import OnDemand
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.matrices import check_sparse
 from alcore.base.words import reads_text
 from alcore.data.corpus import Corpus
-from alcore.data.features.tokens import token_features
+from alcore.data.features.corpus_tokens import TokenFeatures
 from alcore.data.texts import Texts, as_texts
 from alcore.structures.chain import Chain
 from alcore.structures.segments import Segments
@@ -40,6 +40,7 @@ class Data:
     lengths: list[int]
 
     @classmethod
+    @collector_paused()
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
         """Check the arguments against each other, before any feature is computed."""
         if reads_text(model) and not isinstance(X, Corpus):
@@ -117,12 +118,12 @@ class Data:
         digests = (hashlib.sha256(salt.encode() + b"\0" + x).digest()[:6] for x in contents)
         return np.array([int.from_bytes(digest) for digest in digests]) / 2**48
 
+    @collector_paused()
     def features(self) -> list[Any]:
         if self.text is None or self.X is not None:
             return self.X or []
         tags: list[Any] = self.text.tags or [None] * len(self.text)
-        pairs = zip(self.text.tokens, tags, strict=True)
-        return [OnDemand(len(pair[0]), token_features, *pair) for pair in pairs]
+        return list(map(TokenFeatures, self.text.tokens, tags))
 
     def identity(self, first: int, *, like: Record | None = None) -> Record:
         """What a log records of the instances from `first` on, or of as many as `like` counts.

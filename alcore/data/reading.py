@@ -1,8 +1,9 @@
 """What a reader understood of a file."""
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any
+
+from alcore._utils.warning import warn
 
 
 @dataclass
@@ -30,7 +31,7 @@ class Reading:
     def warn(self, source: Any) -> None:
         """Tell the doubts to whoever called the reader."""
         for doubt in self.doubts:
-            warnings.warn(f"{source}: {doubt}", stacklevel=3)
+            warn(f"{source}: {doubt}")
 
     def lines(self) -> list[str]:
         """The same in words."""

@@ -10,6 +10,9 @@ from typing import Any
 from alcore._utils.checks import whole_number
 
 LONGEST_PHRASE = 12  # a longer one is cut, which bounds the features of a token
+WINDOW = 2
+OUTSIDE = "\n"  # the value beyond either end; a line break cannot be part of a token
+LINE_ENDS = "end", "alone"  # tags of a token's place in its line
 
 
 def token_features(
@@ -17,7 +20,7 @@ def token_features(
     tags: Sequence[str] | None = None,
     *,
     dictionaries: Mapping[str, Collection[str]] | None = None,
-    window: int = 2,
+    window: int = WINDOW,
 ) -> list[dict[str, Any]]:
     """One feature dict for each token of a sequence, in any script.
 
@@ -39,7 +42,7 @@ def token_features(
     if tags is not None and len(tags) != len(tokens):
         raise ValueError(f"there are {len(tags)} tags for {len(tokens)} tokens")
     n = len(tokens)
-    rows = list(map(dict.copy, map(_spelling, tokens)))
+    rows = list(map(dict.copy, map(spelling, tokens)))
     columns = {name: [row[name] for row in rows] for name in ("stem", "shape")}
     if tags is not None:
         columns["tag"] = [str(tag) for tag in tags]
@@ -49,9 +52,8 @@ def token_features(
         columns[f"in {name}"] = _matches(list(map(fold, tokens)), frozenset(entries))
 
     for name, values in columns.items():
-        # A line break cannot be part of a token, so it is safe as the value beyond either end.
-        padded = ["\n"] * window + values + ["\n"] * window
-        for size, keys in _keys(name, window):
+        padded = [OUTSIDE] * window + values + [OUTSIDE] * window
+        for size, keys in ngram_keys(name, window):
             grams = padded
             for j in range(1, size):
                 grams = [f"{gram} {last}" for gram, last in zip(grams, padded[j:], strict=False)]
@@ -59,14 +61,14 @@ def token_features(
                 for row, value in zip(rows, grams[window + first :], strict=False):
                     if value:
                         row[key] = value
-    before = "\n"
+    before = OUTSIDE
     for t, row in enumerate(rows):
         row["position"] = "0123456789"[10 * t // n]
         if window:
             row["last[-1]"], before = before, row["last"]
         if tags is not None:
             row["word tag"] = f"{row['word']} {columns['tag'][t]}"
-    _add_phrases(rows, tags)
+    add_phrases(rows, tags)
     return rows
 
 
@@ -75,7 +77,7 @@ _NGRAMS = {"stem": ((1, 0), (2, 1)), "shape": ((1, 0), (2, 1)), "tag": ((1, 0), 
 
 
 @lru_cache(maxsize=256)
-def _keys(name: str, window: int) -> list[tuple[int, list[tuple[int, str]]]]:
+def ngram_keys(name: str, window: int) -> list[tuple[int, list[tuple[int, str]]]]:
     """For each size of a column's n-grams: where each starts, seen from the token, and its key."""
     sizes = []
     for size, reach in _NGRAMS.get(name, ((1, 1),)):
@@ -119,7 +121,7 @@ _DIGIT, _YEAR, _RANGE = map(re.compile, (r"\d", r"(?<!\d)(1[89]|20)\d\d(?!\d)", 
 
 
 @lru_cache(maxsize=1 << 16)
-def _spelling(token: str) -> dict[str, Any]:
+def spelling(token: str) -> dict[str, Any]:
     token = unicodedata.normalize("NFKC", token)
     word, stem = token.casefold(), _DIGIT.sub("0", fold(token))
     features: dict[str, Any] = {"bias": 1.0, "word": word, "stem": stem, "shape": shape(token)}
@@ -140,18 +142,32 @@ def _spelling(token: str) -> dict[str, Any]:
     return features | {name: 1.0 for name, holds in flags.items() if holds}
 
 
-def _add_phrases(rows: list[dict[str, Any]], tags: Sequence[str] | None) -> None:
+def is_bare(row: Mapping[str, Any]) -> bool:
+    """Whether a token is all punctuation."""
+    return _ALPHANUMERIC.isdisjoint(row["shape"])
+
+
+def is_marked(row: Mapping[str, Any]) -> bool:
+    """Whether a token ends in punctuation, an initial's full stop excepted."""
+    return row["last"] not in ("X", "x", "o", "d", "") and (row["last"], row["length"]) != (
+        ".",
+        "1",
+    )
+
+
+def is_attached(n_marked: Any, n_bare: Any) -> Any:
+    """Whether most of a sequence's punctuation is attached to its words."""
+    return n_marked > 2 * n_bare
+
+
+def add_phrases(rows: list[dict[str, Any]], tags: Sequence[str] | None) -> None:
     """Tell each token the words of its phrase, and what the punctuation before it has opened.
 
-    A phrase ends with attached punctuation, an initial's full stop excepted, or with its line.
+    A phrase ends with attached punctuation, or with its line.
     """
-    bare = [_ALPHANUMERIC.isdisjoint(row["shape"]) for row in rows]
-    marked = [
-        row["last"] not in ("X", "x", "o", "d", "") and (row["last"], row["length"]) != (".", "1")
-        for row in rows
-    ]
-    ends = [t + 1 for t, tag in enumerate(() if tags is None else tags) if tag in ("end", "alone")]
-    if not ends and sum(marked) <= 2 * sum(bare):
+    marked = list(map(is_marked, rows))
+    ends = [t + 1 for t, tag in enumerate(() if tags is None else tags) if tag in LINE_ENDS]
+    if not ends and not is_attached(sum(marked), sum(map(is_bare, rows))):
         return
     ends += [t + 1 for t, mark in enumerate(marked) if mark]
     for start, end in pairwise(sorted({0, *ends, len(rows)})):

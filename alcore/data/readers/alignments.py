@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from alcore._utils.checks import one_of
+from alcore._utils.collector import collector_paused
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.bitext import Bitext, Links
 from alcore.data.readers.columns import unquote
@@ -11,6 +12,7 @@ from alcore.data.readers.columns import unquote
 _LINK, _WORD = re.compile(r"(\d{1,9})([-?p])(\d{1,9})"), re.compile(r"[^ \t]+")
 
 
+@collector_paused()
 def read_alignments(
     path: Source,
     *,

@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 from alcore._utils.checks import one_of
+from alcore._utils.collector import collector_paused
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.corpus import Corpus
 from alcore.data.readers.grid import Grid, joiner, read_grid, read_joined
@@ -18,6 +19,7 @@ _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "NC", "VC", "PC"}
 _EMPTY = ("_", "-", "*")
 
 
+@collector_paused()
 def read_conll(
     path: Source,
     *,

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from alcore._utils.checks import whole_number
+from alcore._utils.collector import collector_paused
 from alcore._utils.text import Source, malformed
 from alcore.data.corpus import PerInstance
 from alcore.data.readers.columns import trimmed_lines
@@ -66,6 +67,7 @@ class Rankings(PerInstance):
         return f"Rankings({len(self)} queries, {sum(map(len, self.grades))} documents)"
 
 
+@collector_paused()
 def read_letor(
     path: Source,
     *,

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from alcore._utils.checks import one_of
+from alcore._utils.collector import collector_paused
 from alcore._utils.limits import check_file, check_length
 from alcore._utils.text import malformed, read_lines
 from alcore.data.readers import guessing, labels, layouts, standoff, tables
@@ -31,6 +32,7 @@ __all__ = ["CONLL_HEADER", "read"]
 _OF_CONLL = {"text": "word", "tokens": "word", "token": "word", "tags": "tag", "labels": "label"}
 
 
+@collector_paused()
 def read(
     source: str | PathLike[str] | pd.DataFrame | Iterable[Any],
     *,

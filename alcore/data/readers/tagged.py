@@ -7,6 +7,7 @@ from unicodedata import normalize
 from xml.etree import ElementTree
 
 from alcore._utils.checks import one_of
+from alcore._utils.collector import collector_paused
 from alcore._utils.text import Source, malformed
 from alcore.data.corpus import Corpus
 from alcore.data.readers.columns import trimmed_lines
@@ -25,6 +26,7 @@ _XML = re.compile(r"<\?xml|<!DOCTYPE|<!--|<[\w:.-]+( [^<>]*)?>\s*($|<[\w:.-]+( [
 _LINE_END, _PAGE_END = "+L+", "+PAGE+"
 
 
+@collector_paused()
 def read_tagged(path: Source, *, scheme: str | None = None, encoding: str | None = None) -> Corpus:
     """Read a file with a record a line, such as `<author> S. Singh </author> <date> 1997 </date>`.
 

@@ -8,6 +8,7 @@ from itertools import chain
 from math import inf
 
 from alcore._utils.checks import whole_number
+from alcore._utils.collector import collector_paused
 from alcore._utils.text import Source, malformed
 from alcore.data.brackets import Bracket, tree_labels
 from alcore.data.corpus import Corpus
@@ -47,6 +48,7 @@ class Parse:
     leaves: list[Node] = field(default_factory=list)
 
 
+@collector_paused()
 def read_trees(
     path: Source, *, max_words: int | None = None, encoding: str | None = None
 ) -> Corpus:
