@@ -55,8 +55,9 @@ def set_up(problem: Problem, order: Ints, average: bool) -> tuple[Space, Data, W
     if ours and n_labels <= MOST_LABELS and batch.packed is not None:
         rows, shape = batch.packed.with_labels(n_labels), (shape[0] + 1, MOST_LABELS)
         space = space if problem.table is None else table_space(problem.table)
-    joint, lag = np.zeros(problem.n_joint), np.zeros(shape if average else (0, 0))
-    weights = Weights(np.zeros(shape), joint, lag, joint.copy())
+    # One large allocation gets large pages, which are far quicker to touch for the first time.
+    local, lag = np.zeros((2, *shape)) if average else (np.zeros(shape), np.zeros((0, 0)))
+    weights = Weights(local, np.zeros(problem.n_joint), lag, np.zeros(problem.n_joint))
     allowed = problem.allowed[:0] if problem.allowed.all() else problem.allowed
     n = batch.lengths.max()
     scratch = Scratch(np.empty((n, n_labels)), np.empty(n, np.int64), np.empty(n, np.int64))
@@ -67,8 +68,7 @@ def learned(problem: Problem, weights: Weights, average: bool) -> tuple[Floats, 
     """The local and the joint weights at the end, or with `average` their mean."""
     local, joint, local_lag, joint_lag = weights
     if average:
-        local -= local_lag
-        joint -= joint_lag
+        local, joint = local - local_lag, joint - joint_lag
     used = local[: problem.batch.matrix.shape[1], : problem.allowed.shape[1]]
     return np.ascontiguousarray(used), joint
 
