@@ -22,7 +22,7 @@ from alcore.base.problem import Problem
 from alcore.data.corpora.extraction import load_conll2000
 
 ORACLES = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracles.py"))
-STEPS = (20, 25, 32, 40, 50, 63, 80, 100)
+STEPS = (13, 16, 20, 25, 32, 40, 50, 63, 80, 100)
 BATCH = 20  # questions in a round
 
 warnings.simplefilter("ignore", ConvergenceWarning)  # some contenders stop after a set number
@@ -108,7 +108,11 @@ def cora_round(seed: int, n_pool: int, rounds: int) -> pd.DataFrame:
     y = [[None] * len(labels) for labels in gold]
     for i, t in np.random.default_rng(seed).permutation(tokens)[:100]:
         y[i][t] = gold[i][t]
-    loop = peers.TokenLoop(X, gold, y, peers.lbfgs(100, 1e-3))
+
+    def theirs(tol: float) -> Contender:
+        loop = peers.TokenLoop(X, gold, y, peers.lbfgs(100, tol))
+        work = partial(loop.round, BATCH)
+        return Contender(work, lambda _: _accuracy(y_test, peers.tag(loop.fit(), X_test)))
 
     def ours(model: Any) -> Contender:
         answer(al.ActiveLearner(model, X[:3], y[:3]), gold)
@@ -117,13 +121,14 @@ def cora_round(seed: int, n_pool: int, rounds: int) -> pd.DataFrame:
         return Contender(work, lambda _: learner.model.score(X_test, y_test))
 
     contenders = {
-        "python-crfsuite": Contender(
-            partial(loop.round, BATCH), lambda _: _accuracy(y_test, peers.tag(loop.fit(), X_test))
-        ),
-        # Like the CRFs' C, gamma was chosen on other splits: docs/benchmarks.md has how.
-        "alcore": ours(al.Perceptron(chain, gamma=3)),
-        "alcore, default gamma": ours(al.Perceptron(chain)),
+        "python-crfsuite": theirs(1e-3),
+        "python-crfsuite, tol=1": theirs(1),
+        # The settings were chosen on other splits: docs/benchmarks.md has how.
+        "alcore": ours(al.Perceptron(chain, gamma=3, max_iter=5)),
+        "alcore, 20 epochs": ours(al.Perceptron(chain, gamma=3)),
+        "alcore, defaults": ours(al.Perceptron(chain)),
         "alcore, CRF": ours(al.CRF(chain, C=100)),
+        "alcore, CRF, tol=1": ours(al.CRF(chain, C=100, tol=1)),
     }
     return race("round on Cora", contenders, rounds)
 
@@ -172,7 +177,13 @@ def multiclass_round(n_pool: int, rounds: int) -> pd.DataFrame:
         work = partial(answer, learner, rows)
         return Contender(work, lambda _: learner.model.score(X_test[:, None], y_test[:, None]))
 
-    contenders |= {"alcore": ours(), "alcore, 2 epochs": ours(max_iter=2)}
+    model = al.Perceptron(al.Labeling(range(4)))
+    problem = Problem(model.structure, model._encoder().encode(X[:, None]))
+    problem.reveal(np.arange(n_labelled), gold[:n_labelled])
+    floor = Contender(lambda: (model._train(problem), model._scores(problem.batch)))
+    floor.work()
+    contenders |= {"alcore": ours(), "alcore, 5 epochs": ours(max_iter=5)}
+    contenders["its training and local scores alone"] = floor
     opening = partial(al.ActiveLearner, al.Perceptron(al.Labeling(range(4))), X[:, None])
     once = race("round with 4 classes", {"alcore, opening the pool": Contender(opening)}, 3)
     table = race("round with 4 classes", contenders, rounds)

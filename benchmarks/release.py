@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,7 @@ curves = al.simulate(
 )
 print(curves.groupby(["n_variables", "query"])["accuracy"].mean().unstack())
 """
+LIBRARIES = "import numba, pandas, sklearn.base; numba.njit(lambda x: x + 1)(1)"
 
 
 def environments() -> dict[str, dict[str, str]]:
@@ -63,17 +65,25 @@ def job(name: str, turns: int) -> pd.DataFrame:
 
 
 def first_example(turns: int) -> pd.DataFrame:
-    """A new process from its start to its end: once with an empty kernel cache, and then warm."""
-    command = [sys.executable, "-P", "-c", FIRST_EXAMPLE]
-    run = partial(subprocess.run, command, check=True, capture_output=True)
+    """A new process from its start to its end: with an empty kernel cache, and with a full one."""
+
+    def run(code: str, env: dict[str, str], cache: Path, *, empty: bool) -> None:
+        if empty:
+            shutil.rmtree(cache, ignore_errors=True)
+        env = env | {"ALCORE_CACHE": str(cache)}
+        subprocess.run([sys.executable, "-P", "-c", code], env=env, check=True, capture_output=True)
+
+    programs = {who: (FIRST_EXAMPLE, env) for who, env in environments().items()}
+    programs["its libraries alone"] = LIBRARIES, programs["alcore"][1]
+    tables = []
     with tempfile.TemporaryDirectory() as caches:
-        contenders = {
-            who: Contender(partial(run, env=env | {"ALCORE_CACHE": str(Path(caches, who))}))
-            for who, env in environments().items()
-        }
-        cold = race("first example, cold", contenders, 1)
-        warm = race("first example, warm", contenders, turns)
-    return pd.concat([cold, warm]).assign(megabytes=np.nan)
+        for state, n in ("cold", turns), ("warm", 3 * turns):
+            contenders = {
+                who: Contender(partial(run, *program, Path(caches, who), empty=state == "cold"))
+                for who, program in programs.items()
+            }
+            tables.append(race(f"first example, {state}", contenders, n))
+    return pd.concat(tables).assign(megabytes=np.nan)
 
 
 def compare(names: list[str], turns: int) -> list[pd.DataFrame]:
