@@ -8,10 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from alcore._utils.arrays import Floats, Ints
+from alcore.base.matrices import csr
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense, all_scores, rows_of
 from alcore.base.spaces import UNKNOWN
 from alcore.learners.linear import reduced
+
+AT_ONCE = 512  # outputs whose features are multiplied out together
 
 
 class Table:
@@ -152,15 +155,23 @@ class Examples:
         """
         if isinstance(self._features, Dense):
             return delta
+        # All at once, each step would wait for fresh memory of several times the data's size.
+        firsts = range(0, max(delta.shape[0], 1), AT_ONCE)
+        return sparse.vstack([self._product(delta[j : j + AT_ONCE]) for j in firsts], "csr")
+
+    def _product(self, delta: sparse.csr_array) -> sparse.csr_array:
         J, K, n = self.problem.n_joint, self.K, delta.shape[0]
         uses = delta[:, J:].tocoo()
         t, k = np.divmod(uses.col, K)
-        by_label = sparse.csr_array((uses.data, (uses.row * K + k, t)), (n * K, len(self.true)))
+        places = (uses.row * K + k).astype(np.int32), t.astype(np.int32)  # or SciPy widens all
+        by_label = sparse.csr_array((uses.data, places), (n * K, len(self.true)))
         sums = by_label @ self._features
-        columns = sums.indices * K + np.repeat(np.arange(n * K) % K, np.diff(sums.indptr))
+        columns = sums.indices * np.int64(K) + np.repeat(np.arange(n * K) % K, np.diff(sums.indptr))
         local = sparse.csr_array((sums.data, columns, sums.indptr[::K]), (n, self.size - J))
         found = sparse.hstack([delta[:, :J], local], "csr")
         found.sort_indices()
+        if self.size < 2**31:
+            return csr(found.data, found.indices.astype(np.int32), found.indptr, found.shape)
         return found
 
 
