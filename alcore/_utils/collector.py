@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Look for no cycles in this block or function, which makes many objects that stay alive."""
+    """Look for no cycles in this block or function, which makes many objects that stay alive.
+
+    It must run no code of the user's, whose garbage would pile up meanwhile.
+    """
     was_on = gc.isenabled()
     gc.disable()
     try:

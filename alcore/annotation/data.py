@@ -40,7 +40,6 @@ class Data:
     lengths: list[int]
 
     @classmethod
-    @collector_paused()
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
         """Check the arguments against each other, before any feature is computed."""
         if reads_text(model) and not isinstance(X, Corpus):
@@ -49,7 +48,8 @@ class Data:
             if text is not None:
                 raise ValueError("X is a corpus, which is its own text; leave out text=")
             X, text = None, as_texts(X)
-            lengths, y = [len(tokens) for tokens in text.tokens], text.given if y is None else y
+            with collector_paused():
+                lengths, y = list(map(len, text.tokens)), text.given if y is None else y
         elif sparse.issparse(X) or isinstance(X, str | Mapping) or hasattr(X, "columns"):
             raise ValueError(
                 f"X must be a sequence of instances, not one {type(X).__name__}; "
@@ -70,7 +70,8 @@ class Data:
         y = [None] * len(lengths) if y is None else list(y)
         if len(y) != len(lengths):
             raise ValueError(f"X has {len(lengths)} instances but y has {len(y)}")
-        return cls(X, list(map(_row, y, lengths)), text, lengths)
+        with collector_paused():
+            return cls(X, list(map(_row, y, lengths)), text, lengths)
 
     def __add__(self, more: "Data") -> "Data":
         if (self.X is None, self.text is None) != (more.X is None, more.text is None):

@@ -32,7 +32,6 @@ __all__ = ["CONLL_HEADER", "read"]
 _OF_CONLL = {"text": "word", "tokens": "word", "token": "word", "tags": "tag", "labels": "label"}
 
 
-@collector_paused()
 def read(
     source: str | PathLike[str] | pd.DataFrame | Iterable[Any],
     *,
@@ -84,7 +83,8 @@ def read(
     reading = Reading()
     if isinstance(source, str | PathLike):
         name = str(source)
-        corpus = _file(Path(source).expanduser(), format, encoding, scheme, options, reading)
+        read_file = _file if callable(tokenizer) else collector_paused()(_file)
+        corpus = read_file(Path(source).expanduser(), format, encoding, scheme, options, reading)
     else:
         name, corpus = "the data", _objects(source, options, reading)
     if not any(corpus.tokens):

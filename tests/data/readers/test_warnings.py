@@ -15,3 +15,19 @@ def test_a_warning_names_the_callers_line_and_the_collector_runs_again(reader, t
     with pytest.raises(FileNotFoundError):
         reader(tmp_path / "absent.conll")
     assert gc.isenabled()
+
+
+def test_the_collector_runs_while_the_users_code_does(tmp_path):
+    states = []
+
+    def watched(values):
+        for value in values:
+            states.append(gc.isenabled())
+            yield value
+
+    path = tmp_path / "notes.txt"
+    path.write_text("Zoe ran\n")
+    al.read(path, tokenizer=lambda text: list(watched(text.split())))
+    al.read(watched(["Zoe ran"]))
+    al.ActiveLearner(al.Perceptron(al.Labeling("ab")), watched([[[1.0]]]), watched([["a"]]))
+    assert states == [True] * 5
