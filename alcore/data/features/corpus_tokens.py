@@ -10,7 +10,7 @@ import pandas as pd
 from alcore.base.feature_dicts import Entries, Lists, OnDemand, read_dicts
 from alcore.base.shared_rows import NONE, Coded, SharedRows, coded
 from alcore.data.features import tokens as definition
-from alcore.data.features.tokens import LINE_ENDS, OUTSIDE, WINDOW, spelling, token_features
+from alcore.data.features.tokens import OUTSIDE, WINDOW, spelling, token_features
 
 Words = Sequence[str]
 
@@ -83,7 +83,7 @@ class _Columns:
             for holds in (definition.is_marked, definition.is_bare)
         )
         has_phrases = definition.is_attached(marked, bare)
-        has_phrases[self.owner[np.flatnonzero(np.isin(self.tag, LINE_ENDS))]] = True
+        has_phrases |= [bool(definition.line_ends(own)) for own in self.tags]
         tables = [
             OnDemand(self.lengths[i], _phrase_features, self.sentences[i], self.tags[i])
             for i in np.flatnonzero(has_phrases).tolist()

@@ -160,13 +160,17 @@ def is_attached(n_marked: Any, n_bare: Any) -> Any:
     return n_marked > 2 * n_bare
 
 
+def line_ends(tags: Sequence[str] | None) -> list[int]:
+    return [t + 1 for t, tag in enumerate(() if tags is None else tags) if tag in LINE_ENDS]
+
+
 def add_phrases(rows: list[dict[str, Any]], tags: Sequence[str] | None) -> None:
     """Tell each token the words of its phrase, and what the punctuation before it has opened.
 
     A phrase ends with attached punctuation, or with its line.
     """
     marked = list(map(is_marked, rows))
-    ends = [t + 1 for t, tag in enumerate(() if tags is None else tags) if tag in LINE_ENDS]
+    ends = line_ends(tags)
     if not ends and not is_attached(sum(marked), sum(map(is_bare, rows))):
         return
     ends += [t + 1 for t, mark in enumerate(marked) if mark]

@@ -1,5 +1,7 @@
 """A corpus that is read a column at a time gets the matrix that its feature dicts get."""
 
+from enum import Enum
+
 import numpy as np
 import pytest
 
@@ -25,6 +27,7 @@ WORDS = [
 ]
 WORDS += ["b a", "\n", "北京", "1-2", "e@f", "www.x", "end"]
 TAGS = ["N", "V", "", "N V", 3, "N", "V", "N", "V", "end", "alone"]
+TAGS.append(Enum("Place", {"END": "end"}, type=str).END)
 
 
 @pytest.mark.parametrize("seed", range(30))
