@@ -20,7 +20,7 @@ def by_coverage(features: Matrix, seen: Flags, certainty: Floats, count: int) ->
         else features.nnz
     )
     rows, total = rows_of(features), sum_of_squares(features)
-    unit = total / size if total else 1.0  # of the squares
+    unit = total / max(size, 1) or 1.0  # of the squares
     everywhere, covered = np.zeros((2, features.shape[1]))
     _cover(rows, np.arange(len(seen)), unit, everywhere)
     _cover(rows, np.flatnonzero(seen), unit, covered)
@@ -78,7 +78,8 @@ def _greedy(
     # Priorities only rise, so one that is still lowest when brought up to date is the true lowest.
     while size and count > 0:
         _update(rows, unit, common, covered, certainty, heap[:1], priorities)
-        if size == 1 or priorities[heap[0]] <= priorities[heap[_child(heap, size, 0, priorities)]]:
+        rival = heap[_child(heap, size, 0, priorities) if size > 1 else 0]
+        if not priorities[heap[0]] > priorities[rival]:  # so that NaN, too, leaves the heap
             _cover(rows, heap[:1], unit, covered)
             size, count = size - 1, count - 1
             heap[0] = heap[size]

@@ -162,6 +162,13 @@ def test_coverage_matches_a_plain_greedy_choice():
     assert list(np.argsort(priorities)[:27]) == expected
 
 
+def test_coverage_takes_features_whose_mean_square_underflows_and_passes_nan_on():
+    x, seen = sparse.csr_array([[2.3e-162, 1e-170], [1e-170, 1e-170]]), np.zeros(2, dtype=bool)
+    assert np.isfinite(by_coverage(x, seen, np.ones(2), 2)).all()
+    x = sparse.csr_array([[np.nan, 1], [np.nan, 1]])
+    assert np.isnan(by_coverage(x, seen, np.ones(2), 2)).all()
+
+
 def test_a_diverse_first_round_covers_every_word():
     X, y = (
         [[{"word": word}] for word in "a" * 40 + "b" * 9 + "c" * 4],
