@@ -12,6 +12,8 @@ from alcore.base.problem import Problem
 from alcore.base.rows import Rows, entries, move, score_rows
 from alcore.base.spaces import UNKNOWN, Space
 
+LARGE_PAGES = 2**22  # NumPy asks for them from so many bytes on. They are far quicker to fill
+
 
 class Data(NamedTuple):
     """The training set; `order` lists the instance of every step of every pass.
@@ -55,8 +57,10 @@ def set_up(problem: Problem, order: Ints, average: bool) -> tuple[Space, Data, W
     if ours and n_labels <= MOST_LABELS and batch.packed is not None:
         rows, shape = batch.packed.with_labels(n_labels), (shape[0] + 1, MOST_LABELS)
         space = space if problem.table is None else table_space(problem.table)
-    # One large allocation gets large pages, which are far quicker to touch for the first time.
-    local, lag = np.zeros((2, *shape)) if average else (np.zeros(shape), np.zeros((0, 0)))
+    if average and 8 * shape[0] * shape[1] < LARGE_PAGES:  # the two together may get them
+        local, lag = np.zeros((2, *shape))
+    else:
+        local, lag = np.zeros(shape), np.zeros(shape if average else (0, 0))
     weights = Weights(local, np.zeros(problem.n_joint), lag, np.zeros(problem.n_joint))
     allowed = problem.allowed[:0] if problem.allowed.all() else problem.allowed
     n = batch.lengths.max()
@@ -68,7 +72,8 @@ def learned(problem: Problem, weights: Weights, average: bool) -> tuple[Floats, 
     """The local and the joint weights at the end, or with `average` their mean."""
     local, joint, local_lag, joint_lag = weights
     if average:
-        local, joint = local - local_lag, joint - joint_lag
+        local -= local_lag
+        joint -= joint_lag
     used = local[: problem.batch.matrix.shape[1], : problem.allowed.shape[1]]
     return np.ascontiguousarray(used), joint
 
