@@ -110,7 +110,7 @@ def _mean_accuracy(curves: pd.DataFrame) -> float:
     return float(curves["accuracy"].mean())
 
 
-_CHAIN = "X, chain = [al.token_features(['A', 'b'])] * 9, al.Chain('xy')\n"
+_CHAIN = "X, chain = [al.token_features(['A', 'b'])] * 9, al.Chain(['x', 'y'])\n"
 FIRST_RESULTS = {
     "import alcore": "",
     "Perceptron on a Chain": _CHAIN + "al.Perceptron(chain).fit(X, ['xy'] * 9).predict(X)",
