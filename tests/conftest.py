@@ -15,8 +15,38 @@ gc.set_threshold(100_000)  # Numba leaves millions of objects, which each collec
 COMPILING = r"tests/(structures/|learners/|test_(labeling|perceptron|simulation)|.*_semantic_roles)"
 
 
+class MissingCorpora:
+    """A corpus that cannot be had skips a test, or the rest of a notebook. In CI a skip fails.
+
+    This is a plugin because a conftest's own hooks reach only the tests in its folder.
+    """
+
+    def __init__(self):
+        self.stopped = set()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item):
+        if item.path in self.stopped:
+            pytest.skip("an earlier cell lacks its corpus")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item, call):
+        report = yield
+        if os.environ.get("ALCORE_NO_SKIPS"):
+            if report.skipped:
+                report.outcome, report.longrepr = "failed", f"skipped, in CI: {report.longrepr}"
+        elif call.excinfo:
+            error = getattr(call.excinfo.value, "inner_traceback", None) or call.excinfo.exconly()
+            if CorpusUnavailableError.__name__ in error:
+                report.outcome, report.longrepr = "skipped", (str(item.path), 0, error[-300:])
+                if item.path.suffix == ".ipynb":
+                    self.stopped.add(item.path)
+        return report
+
+
 def pytest_configure(config):
-    """Tests spell their labels as one string, for short."""
+    config.pluginmanager.register(MissingCorpora())
+    # Tests spell their labels as one string, for short.
     config.addinivalue_line("filterwarnings", "ignore:labels is the one string")
 
 
@@ -33,16 +63,3 @@ def pytest_collection_modifyitems(items):
             group = "chains" if re.search("chain|collective|sequence", item.nodeid) else "others"
         item.add_marker(pytest.mark.xdist_group(group))
     items.sort(key=lambda item: not re.match(COMPILING, item.nodeid))
-
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item, call):
-    """A corpus that cannot be had skips a test, except in CI, where every skip is a failure."""
-    report = yield
-    if os.environ.get("ALCORE_NO_SKIPS"):
-        if report.skipped:
-            report.outcome, report.longrepr = "failed", f"skipped, in CI: {report.longrepr}"
-    elif call.excinfo and CorpusUnavailableError.__name__ in call.excinfo.exconly():
-        report.outcome = "skipped"
-        report.longrepr = (str(item.path), 0, call.excinfo.exconly()[-300:])
-    return report
