@@ -1,6 +1,8 @@
 """The files that this process has read, so that nothing is written over them."""
 
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from alcore._utils.json_lines import opens_log
@@ -23,6 +25,14 @@ def was_read(path: str | os.PathLike[str]) -> bool:
     return os.path.exists(path) and any(
         os.path.exists(known) and os.path.samefile(known, path) for known in tuple(_READ)
     )
+
+
+def keep_private(path: Path) -> None:
+    """Hide a new file from other users, if any file that was read is hidden from them."""
+    modes = (os.stat(known).st_mode for known in tuple(_READ) if os.path.exists(known))
+    if not all(mode & stat.S_IROTH for mode in modes):
+        with suppress(OSError):  # some file systems refuse any chmod
+            path.chmod(0o600)
 
 
 def spare_logs(path: str | os.PathLike[str]) -> Path:
