@@ -16,7 +16,7 @@ from alcore.data.corpus import Corpus
 
 Offsets = list[tuple[int, int]]
 Tokenizer = str | Callable[[str], Iterable[str]]
-SOURCES = ("given", "inferred", "predicted")
+SOURCES = ("given", "inferred", "predicted", "audit")
 ADVICE_TO_SPLIT = "split it, as alcore.read(..., sentences=True) does"
 
 # A word may hold any combining mark and the joiners, and start with those of the listed ranges.
@@ -42,7 +42,8 @@ class Texts(Corpus):
     Attributes:
         text: the text as it was read, or else the tokens with a space between them.
         offsets: the start and the end of each token in it.
-        sources: for each label "given", "inferred" or "predicted", and `None` where there is none.
+        sources: for each label "given", "inferred", "predicted" or "audit", and `None` where there
+            is none. An audit's label is a person's, but training must not see it.
     """
 
     text: list[str] = field(default_factory=list)
@@ -51,7 +52,7 @@ class Texts(Corpus):
 
     @property
     def given(self) -> list[list[Any]]:
-        """`y` without the labels that were inferred or predicted."""
+        """`y` with only the labels that people gave for training."""
         return [
             [label if source == "given" else None for label, source in zip(*row, strict=True)]
             for row in zip(self.y, self.sources, strict=True)
@@ -63,7 +64,10 @@ class Texts(Corpus):
         joined: dict[str, Any] = {
             k: None if None in ab else ab[0] + ab[1] for k, ab in pairs.items()
         }
-        joined["documents"] = None
+        if self.documents is not None or more.documents is not None:
+            ours, theirs = (part.documents or range(len(part)) for part in (self, more))
+            shift = max(ours, default=-1) + 1 - min(theirs, default=0)
+            joined["documents"] = [*ours, *(number + shift for number in theirs)]
         return Texts(**joined)
 
 

@@ -15,7 +15,6 @@ from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE
 from alcore.data.spellings import usual_spelling, writes_spans
 
-CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
 SUFFIXES = {
     "text": (),
     "conll": (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio"),
@@ -38,11 +37,6 @@ def suffix_of(path: Path) -> str:
 def by_name(path: Path) -> str | None:
     """The format that a file's suffix names."""
     return next((format for format, own in SUFFIXES.items() if suffix_of(path) in own), None)
-
-
-def is_export(line: str) -> bool:
-    """Whether this is the first line of CoNLL that alcore wrote."""
-    return line.startswith("#") and line.split() == CONLL_HEADER.split()
 
 
 def by_content(path: Path, lines: list[str], chosen: Mapping[str, Any], reading: Reading) -> str:

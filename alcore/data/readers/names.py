@@ -21,6 +21,7 @@ NAMES = {
     "tags": (),
     "instance": ("instance", *_SENTENCE_NUMBERS, "sentence", "sent", "docid"),
     "sources": ("sources", "source"),
+    "guesses": ("guesses", "guess"),
     "offsets": ("offsets",),
     "start": ("start", "startoffset", "startchar", "begin"),
     "end": ("end", "endoffset", "endchar", "stop"),

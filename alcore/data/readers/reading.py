@@ -11,17 +11,17 @@ import pandas as pd
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
 from alcore._utils.limits import check_file, check_length
-from alcore._utils.text import malformed, read_lines
+from alcore._utils.text import read_lines
 from alcore.data.readers import guessing, labels, layouts, standoff, tables
 from alcore.data.readers.columns import trimmed
 from alcore.data.readers.conll import conll_corpus
-from alcore.data.readers.guessing import CONLL_HEADER
+from alcore.data.readers.exports import CONLL_HEADER, conll_items, is_export
 from alcore.data.readers.json_values import json_values
 from alcore.data.readers.marks import UNITS
 from alcore.data.readers.names import NAMES
 from alcore.data.readers.records import Options, collect
 from alcore.data.readers.tagged import tagged_corpus
-from alcore.data.readers.tools import Item, Status, flat_items
+from alcore.data.readers.tools import Item, flat_items
 from alcore.data.reading import Reading
 from alcore.data.sentence_ends import by_sentence
 from alcore.data.spans import SCHEMES
@@ -188,31 +188,8 @@ def _of_conll(
         raise ValueError(
             f"{path} is CoNLL, where columns= takes 'tokens', 'tags' and 'labels', not {min(odd)!r}"
         )
-    if guessing.is_export(next(filter(str.strip, lines)).strip()) and not options.chosen:
+    if is_export(next(filter(str.strip, lines))) and not options.chosen:
         reading.format = "CoNLL from alcore"
-        return collect(_exported(path, lines), options, reading)
+        return collect(conll_items(path, lines), options, reading)
     chosen = {_OF_CONLL[role]: column for role, column in options.chosen.items()}
     return as_texts(conll_corpus(path, lines, chosen, scheme, reading))
-
-
-def _exported(path: Path, lines: list[str]) -> list[Item]:
-    """An export says what its columns are, so none of `read_conll`'s guesses is needed."""
-    items: list[Item] = []
-    is_inside = False
-    for number, line in enumerate(lines, 1):
-        cells = line.split("\t") if "\t" in line else line.split()
-        if not line.strip() or guessing.is_export(line) or (line[0] == "#" and len(cells) != 3):
-            is_inside = False
-            continue
-        cells = cells[:3] + [cell for cell in cells[3:] if cell.strip()]
-        if len(cells) != 3 or not cells[0]:
-            raise malformed(path, number, f"expected 3 columns, found {sum(map(bool, cells))}")
-        if not is_inside:
-            fields: dict[str, list[Any]] = {"tokens": [], "sources": [], "labels": []}
-            items.append(Item(f"{path}, line {number}", fields, Status.EXPORTED))
-            is_inside = True
-        label = cells[2].strip()
-        fields["tokens"].append(cells[0])
-        fields["sources"].append(cells[1].strip())
-        fields["labels"].append(None if label in ("_", "") else label)
-    return items

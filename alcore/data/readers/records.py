@@ -10,15 +10,15 @@ from unicodedata import normalize
 from alcore._utils.json_lines import as_label
 from alcore._utils.limits import check_length
 from alcore.data.readers.cells import is_blank, listed, whole
+from alcore.data.readers.exports import document_numbers, with_sources
 from alcore.data.readers.marks import Mark, Marked, find_unit, mark
-from alcore.data.readers.names import folded, roles
+from alcore.data.readers.names import position, roles
 from alcore.data.readers.span_labels import SpanLabeller
 from alcore.data.readers.survey import choose_fields
 from alcore.data.readers.tools import VERSION, VERSION_KEY, Item, Opinions, Status
 from alcore.data.reading import Reading
 from alcore.data.texts import (
     ADVICE_TO_SPLIT,
-    SOURCES,
     Offsets,
     Texts,
     Tokenizer,
@@ -58,6 +58,8 @@ class _Draft:
     y: list[Any] | None = None
     opinions: list[list[Mark]] | None = None
     sources: Any = None
+    guesses: Any = None
+    document: Any = None
     tags: list[str] | None = None
 
     def marked(self) -> Marked:
@@ -84,9 +86,24 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
             f"skipped {len(reading.skipped)} record(s), which corpus.reading.skipped lists; "
             f"the first is {reading.skipped[0]}"
         )
-    tokens, y, tags, text, offsets, sources = ([row[j] for row in rows] for j in range(6))
-    has_tags = options.chosen.get("tags") is not None
-    return Texts(tokens, y, tags if has_tags else None, text=text, offsets=offsets, sources=sources)
+    if any(map(_hides_edits, drafts)):
+        reading.notes.append("an edited prediction counts only if its source is changed to 'given'")
+    tokens, y, tags, documents, text, offsets, sources = ([r[j] for r in rows] for j in range(7))
+    return Texts(
+        tokens,
+        y,
+        None if options.chosen.get("tags") is None else tags,
+        document_numbers(documents),
+        text=text,
+        offsets=offsets,
+        sources=sources,
+    )
+
+
+def _hides_edits(draft: _Draft) -> bool:
+    """Version 1 of the exports has no guesses."""
+    is_old = draft.status is Status.EXPORTED and draft.guesses is None
+    return is_old and isinstance(draft.sources, list) and "predicted" in draft.sources
 
 
 def _settle_missing(drafts: list[_Draft]) -> None:
@@ -120,7 +137,7 @@ def _each(
 def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
     """`None` for a blank text."""
     version = item.fields.get(VERSION_KEY, VERSION)
-    if version != VERSION:
+    if version not in (1, 2):
         raise ValueError(f"an export of version {version!r}; upgrade alcore")
     values = list(item.fields.values())
     found = roles(tuple(item.fields), tuple(options.chosen.items()))
@@ -152,6 +169,10 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
         placed = _placed(text, tokens, record.get("offsets"))
         draft = _Draft(item.where, item.status, *placed, text is not None)
     draft.y, draft.opinions, draft.sources = y, opinions, record.get("sources")
+    draft.guesses = record.get("guesses")
+    if item.status is Status.EXPORTED:
+        j = position(tuple(item.fields), "document")
+        draft.document = None if j is None else values[j]
     if options.chosen.get("tags") is not None:
         draft.tags = composed(listed(record.get("tags"), "tags") or ())
     return draft
@@ -210,7 +231,7 @@ def _named(token: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _instance(draft: _Draft, labeller: SpanLabeller) -> tuple[Any, ...]:
-    """Tokens, labels, tags, text, offsets and sources."""
+    """Tokens, labels, tags, document, text, offsets and sources."""
     offsets, y = draft.offsets, draft.y
     if y is not None:
         y = _checked(y, len(offsets), draft.status is Status.EXPORTED)
@@ -224,7 +245,8 @@ def _instance(draft: _Draft, labeller: SpanLabeller) -> tuple[Any, ...]:
         tokens = composed(draft.text[a:b] for a, b in offsets)
     if draft.tags is not None and len(draft.tags) != len(tokens):
         raise ValueError(f"found {len(draft.tags)} tags for {len(tokens)} tokens")
-    return tokens, y, draft.tags, draft.text, offsets, _sources(draft.sources, y)
+    y, sources = with_sources(y, draft.sources, draft.guesses)
+    return tokens, y, draft.tags, draft.document, draft.text, offsets, sources
 
 
 def _checked(labels: list[Any], length: int, is_exact: bool) -> list[Any]:
@@ -245,14 +267,3 @@ def _checked(labels: list[Any], length: int, is_exact: bool) -> list[Any]:
         return list(labels)
     clean = {k: intern(normalize("NFC", k.strip())) for k in set(labels) if isinstance(k, str)}
     return list(map(clean.get, labels, labels))
-
-
-def _sources(marks: Any, y: list[Any]) -> list[str | None]:
-    """Labels count as given, unless marked. A field of that name may also mean something else."""
-    if not isinstance(marks, list) or len(marks) != len(y):
-        return [None if label is None else "given" for label in y]
-    names = ["" if mark is None else folded(str(mark)) for mark in marks]
-    if set(names) & set(SOURCES) and (odd := set(names) - {"", *SOURCES}):
-        raise ValueError(f"the source {min(odd)!r} is not one of {', '.join(SOURCES)}")
-    marked = zip(y, names, strict=True)
-    return [None if k is None else mark if mark in SOURCES else "given" for k, mark in marked]

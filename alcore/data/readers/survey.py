@@ -19,7 +19,9 @@ from alcore.data.spellings import writes_spans
 _SAMPLE = 1000
 _MOST_FIELDS = 1000
 _USUAL = (*NAMES["labels"], *NAMES["spans"])
-_PREDICTED = re.compile(r"(?<![a-z])(preds?|predicted|predictions?|suggest[a-z]*)(?![a-z])", re.I)
+_PREDICTED = re.compile(
+    r"(?<![a-z])(preds?|predicted|predictions?|suggest[a-z]*|guess(es)?)(?![a-z])", re.I
+)
 _GRAMMAR = re.compile(r"pos|chunk|lemma|dep|head|morph|feat|space|mask|ids?$|lang|norm", re.I)
 _PART_OF_SPEECH = re.compile(
     r"\W+|(NN|VB|JJ|RB|PRP|W[DPR])[A-Z$]*|DT|IN|CC|CD|TO|MD"

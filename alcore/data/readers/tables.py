@@ -15,6 +15,7 @@ from alcore._utils.text import malformed
 from alcore.data.readers.names import roles
 
 EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source")
+EXPORTED_2 = (*EXPORTED, "guess", "document")
 _MOST_TITLE_ROWS = 30
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 

@@ -194,7 +194,7 @@ def test_a_cell_may_hold_line_breaks_and_a_column_any_name(tmp_path):
         ("a.csv", TABLE.replace("2,NA", ",NA"), "line 6: expected the number of the instance"),
         ("a.csv", TABLE.replace("1,Li", "#REF!,Li"), "line 3: .* found '#REF!'"),
         ("a.csv", "token,label,source\na,x,given\nb,x,predcted\n", "source 'predcted'"),
-        ("a.jsonl", lines({"tokens": ["a"], "alcore_export": 2}), "line 1: .* version 2"),
+        ("a.jsonl", lines({"tokens": ["a"], "alcore_export": 3}), "line 1: .* version 3"),
         ("a.csv", b"PK\x03\x04", "workbook"),
         ("a.txt", "```\na b\n```\n", "code fence"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b"\n{"text": "c"}\n', "line 2: not valid JSON"),
