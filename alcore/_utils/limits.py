@@ -3,10 +3,8 @@
 import gzip
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
-
-from alcore._utils.text import malformed
 
 MOST_TOKENS = 100_000  # in one instance
 MOST_LABELS = 1_000
@@ -22,6 +20,12 @@ def check_length(n_tokens: int, where: str, advice: str = "split it") -> None:
         raise ValueError(f"{where} has more than {MOST_TOKENS:,} tokens, the limit; {advice}")
 
 
+def check_instances(name: object, instances: Iterable[Sized], advice: str = "split it") -> None:
+    """Refuse a file in which an instance is too long."""
+    for i, instance in enumerate(instances):
+        check_length(len(instance), f"{name}, instance {i},", advice)
+
+
 def check_pool(lengths: Sequence[int], n_labels: int) -> None:
     """Refuse a pool with too long an instance, too many labels, or too many of both."""
     if n_labels > MOST_LABELS:
@@ -35,11 +39,30 @@ def check_pool(lengths: Sequence[int], n_labels: int) -> None:
         )
 
 
+def check_size(name: object, n_bytes: int) -> None:
+    """Refuse a file that is too large."""
+    if n_bytes > MOST_FILE_BYTES:
+        raise ValueError(f"{name} is over the limit of {MOST_FILE_BYTES:,} bytes; split it")
+
+
 def check_file(path: Path) -> None:
     """Refuse a file that is too large or has too long a line, reading a little at a time."""
-    too_large = ValueError(f"{path} is over the limit of {MOST_FILE_BYTES:,} bytes; split it")
-    if path.stat().st_size > MOST_FILE_BYTES:
-        raise too_large
+    for _ in _chunks(path):
+        pass
+
+
+def read_bytes(path: Path) -> bytearray:
+    """The content of a plain or gzipped file, if it is within the limits."""
+    if path.is_file():  # a pipe can be read only once
+        check_file(path)
+    content = bytearray()
+    for chunk in _chunks(path):
+        content += chunk
+    return content
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    check_size(path, path.stat().st_size)
     with path.open("rb") as raw:
         start = raw.peek(4)[:4]
         if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
@@ -57,11 +80,13 @@ def check_file(path: Path) -> None:
                 end = re.search(rb"[\r\n]", chunk)
                 run += end.start() if end else len(chunk)
                 if run > MOST_LINE_BYTES:
-                    raise malformed(path, line, f"over the limit of {MOST_LINE_BYTES:,} bytes")
-                if total > MOST_FILE_BYTES:
-                    raise too_large
+                    raise ValueError(
+                        f"{path}, line {line}: over the limit of {MOST_LINE_BYTES:,} bytes"
+                    )
+                check_size(path, total)
                 if end:
                     line += chunk.count(b"\n") or chunk.count(b"\r")
                     run = len(chunk) - 1 - max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
+                yield chunk
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise ValueError(f"{path} is a damaged gzip file: {error}") from None

@@ -1,20 +1,18 @@
 """Text files, however they were saved."""
 
-import gzip
 import re
-import zlib
 from os import PathLike
 from pathlib import Path
 
 import chardet
 
 from alcore._utils.inputs import remember
-from alcore._utils.warning import warn
+from alcore._utils.limits import read_bytes
 
 Source = str | PathLike[str]
 
 _LINE_END = re.compile(r"(?<!\r)\r*+\n|\r")
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16le", "utf-16be", "utf-32", "cp1252", "latin-1")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16le", "utf-16be", "utf-32")
 
 
 def malformed(path: Source, line: int, problem: str) -> ValueError:
@@ -34,37 +32,28 @@ def read_lines(path: Source, encoding: str | None = None) -> list[str]:
 
 
 def read_text(path: Source, encoding: str | None = None) -> str:
-    """The text of a plain or gzipped file.
-
-    Without an `encoding`, it is UTF-8, UTF-16 or UTF-32, or else with a warning Windows-1252.
-    """
-    raw = Path(path).read_bytes()
+    """The text of a plain or gzipped file. Without an `encoding`, it is UTF-8, -16 or -32."""
+    raw = read_bytes(Path(path))
     remember(path)
-    if raw[:2] == b"\x1f\x8b":
-        try:
-            raw = gzip.decompress(raw)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file: {error}") from None
-    is_guessed = encoding is None
     if encoding is None:
-        found = chardet.detect(
-            raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS, prefer_superset=True
-        )
+        found = chardet.detect(raw, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
         encoding = found["encoding"] or "utf-8"
     try:
         text = raw.decode(encoding)
     except LookupError:
         raise ValueError(f"unknown encoding {encoding!r}") from None
     except UnicodeDecodeError as error:
-        line = _line_at_end(raw[: error.start].decode(encoding, "replace"))
-        raise malformed(path, line, f"not valid {encoding.lower()}") from None
+        # Some codecs count from after the byte-order mark, in bytes of their own.
+        line = _line_at_end(error.object[: error.start].decode(encoding, "replace"))
+        raise malformed(
+            path,
+            line,
+            f"not valid {encoding.lower().removesuffix('-sig')}; mend the line, or pass the file's "
+            "own encoding=, such as 'cp1252' for Excel in Western Europe and the Americas",
+        ) from None
     if "\0" in text:
         line = _line_at_end(text[: text.index("\0")])
         raise malformed(path, line, "found a NUL character, so this is not a text file")
-    if is_guessed and "utf" not in encoding.lower() and (odd := re.search(r"[^\0-\x7f]", text)):
-        where = f"{path}, line {_line_at_end(text[: odd.start()])}"
-        advice = "if letters look wrong, pass encoding="
-        warn(f"{where}: not UTF-8, so read as {encoding}; {advice}")
     return text
 
 

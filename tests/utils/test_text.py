@@ -37,14 +37,33 @@ def test_lines_are_the_same_however_they_were_saved(saved, raw, pack):
     assert read_lines(saved(pack(raw))) == LINES
 
 
-def test_a_guessed_encoding_warns_with_the_line(saved):
-    with pytest.warns(UserWarning, match=r"notes\.txt, line 2: not UTF-8"):
-        assert read_lines(saved(b"plain\r" + TEXT.encode("cp1252"))) == ["plain", *LINES]
-
-
 @pytest.mark.filterwarnings("error")
-def test_a_given_encoding_is_used(saved):
-    assert read_lines(saved("Пчела".encode("koi8-r")), "koi8-r") == ["Пчела"]
+@pytest.mark.parametrize("repeats", [1, 500])
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1252", "Zoë paid €40"),
+        ("cp1251", "Пчела и мёд"),
+        ("cp1250", "Łódź"),
+        ("gbk", "王芳笑了"),
+    ],
+)
+def test_another_encoding_is_refused_until_it_is_named(saved, encoding, line, repeats):
+    lines = ["plain", *[line] * repeats]
+    path = saved("\r".join(lines).encode(encoding))
+    with pytest.raises(ValueError, match=r"notes\.txt, line 2: not valid utf-8; .* encoding="):
+        read_lines(path)
+    assert read_lines(path, encoding) == lines
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("stray", [b"\xed\xa0\xbd", b"\xff", b"\xe9"])
+def test_a_stray_byte_is_refused_with_its_own_line(saved, encoding, stray):
+    raw = (
+        "王\tB-PER\n芳\tI-PER\n笑\tO\n了\tO\n\n".encode(encoding) + stray + "\tO\n好\tO\n".encode()
+    )
+    with pytest.raises(ValueError, match="line 6: not valid utf-8;"):
+        read_lines(saved(raw))
 
 
 def test_only_cr_and_lf_end_a_line(saved):

@@ -76,7 +76,7 @@ def load_conll2002(
     one_of("language", language, stems)
     one_of("split", split, endings)
     corpus = nltk_corpus("conll2002", folder)
-    return _checked(corpus / f"{stems[language]}.{endings[split]}", read_conll, corpus)
+    return _checked(corpus / f"{stems[language]}.{endings[split]}", _read_conll2002, corpus)
 
 
 def load_names(*, folder: Source | None = None) -> dict[str, frozenset[str]]:
@@ -87,6 +87,13 @@ def load_names(*, folder: Source | None = None) -> dict[str, frozenset[str]]:
 def load_gazetteers(*, folder: Source | None = None) -> dict[str, frozenset[str]]:
     """NLTK's gazetteers as the dictionaries "city", "country", "nationality" and "region"."""
     return _dictionaries(nltk_corpus("gazetteers", folder), _GAZETTEERS)
+
+
+def _read_conll2002(path: Path) -> Corpus:
+    """NLTK's copy is in UTF-8, and the organisers' in Latin-1. Every part has an é early on."""
+    with path.open("rb") as file:
+        is_utf8 = "é".encode() in file.read(2**20)
+    return read_conll(path, encoding="utf-8" if is_utf8 else "latin-1")
 
 
 def _read_fields(path: Path) -> Corpus:
@@ -113,7 +120,8 @@ def _checked(path: Path, read: Callable[[Path], Corpus], whole: Path) -> Corpus:
 
 def _dictionaries(corpus: Path, files: dict[str, dict[str, int]]) -> dict[str, frozenset[str]]:
     def entries(stem: str, expected: int) -> list[str]:
-        found = [line.strip() for line in read_lines(corpus / f"{stem}.txt") if line.strip()]
+        lines = read_lines(corpus / f"{stem}.txt", "latin-1" if stem == "isocountries" else None)
+        found = [line.strip() for line in lines if line.strip()]
         if len(found) != expected:
             raise ValueError(f"{stem}.txt has {len(found)} entries, not {expected}")
         return found

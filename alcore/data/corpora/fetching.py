@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -172,10 +171,8 @@ def _from_conda(corpora: Path, reason: str) -> None:
 
 @contextmanager
 def published(corpus: Path) -> Iterator[None]:
-    """A published corpus's quirks (Latin-1, a stray tag) are known, and any fault is damage."""
+    """A published corpus is known to read, so any fault is damage."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            yield
+        yield
     except (OSError, ValueError) as error:
         raise damaged(corpus, str(error)) from None

@@ -38,6 +38,7 @@ def load_srl(
     min_arguments: int = 1,
     folder: Source | None = None,
     split: str | None = None,
+    encoding: str | None = None,
 ) -> Roles:
     """Load a corpus of semantic roles. A variable is one argument, and its label is its role.
 
@@ -50,12 +51,13 @@ def load_srl(
         min_arguments: leave out instances with fewer arguments. The paper's value is 6.
         folder: where to look first for a corpus that is given by name.
         split: "train", "dev" or "test" of CoNLL-2004 as distributed; by default, one after another.
+        encoding: that of files which are not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("instance", instance, ("sentence", "predicate"))
     whole_number("min_arguments", min_arguments, 1)
     one_of("split", split, (None, *SPLITS))
     sources = [source] if isinstance(source, str | PathLike) else list(source)
-    sentences = [sentence for each in sources for sentence in _read(each, split, folder)]
+    sentences = [sentence for each in sources for sentence in _read(each, split, folder, encoding)]
     roles = {span.label for s in sentences for p in s.predicates for span in p.arguments}
     structure = role_structure(roles)
 
@@ -102,14 +104,16 @@ def _base(role: str) -> str:
     return re.sub(r"^([RC]-)+", "", role)
 
 
-def _read(source: Source, split: str | None, folder: Source | None) -> list[Sentence]:
+def _read(
+    source: Source, split: str | None, folder: Source | None, encoding: str | None
+) -> list[Sentence]:
     path = Path(source)
     if source not in ("wsj", "conll2004") and not path.exists():
         raise FileNotFoundError(
             f"{path} does not exist; give 'wsj', 'conll2004' or the path of CoNLL files"
         )
     if is_release(source):
-        return read_release(_locate(folder) if source == "conll2004" else path, split)
+        return read_release(_locate(folder) if source == "conll2004" else path, split, encoding)
     if split:
         raise ValueError(f"{source} has no split {split!r}: only CoNLL-2004 as distributed has")
     if source == "wsj":
@@ -118,7 +122,7 @@ def _read(source: Source, split: str | None, folder: Source | None) -> list[Sent
     # OntoNotes keeps skeletons, trees and notes beside its *_conll files.
     named = [p for p in inside if re.search(r"conll(\.gz)?$", p.name)] or inside
     files = [p for p in named if p == path or not re.match(r"\.|README|LICEN", p.name)]
-    return [sentence for file in files for sentence in read_roles(file)]
+    return [sentence for file in files for sentence in read_roles(file, encoding)]
 
 
 def _locate(folder: Source | None) -> Path:

@@ -10,7 +10,8 @@ N_FILES, N_SENTENCES = 199, 3914
 
 def load_treebank(*, max_words: int | None = 15, folder: Source | None = None) -> Corpus:
     """The sentences of NLTK's Penn Treebank sample, as `read_trees` reads them."""
-    return as_corpus((tree for trees in parsed_files(folder).values() for tree in trees), max_words)
+    trees = (tree for trees in parsed_files(folder).values() for tree in trees)
+    return as_corpus("treebank", trees, max_words)
 
 
 def parsed_files(folder: Source | None) -> dict[str, list[Parse]]:

@@ -5,6 +5,7 @@ import unicodedata
 
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
+from alcore._utils.limits import check_length
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.bitext import Bitext, Links
 from alcore.data.readers.columns import unquote
@@ -28,7 +29,7 @@ def read_alignments(
     Args:
         source, target: files with a sentence a line, if `path` has only the links.
         first: the number of a sentence's first word, 0 or 1.
-        encoding: by default it is told from each file.
+        encoding: that of files which are not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("first", first, (0, 1))
     if source is not None and target is not None:
@@ -42,6 +43,7 @@ def read_alignments(
     bitext = Bitext([], [], [], [])
     for number, row in rows.items():
         words, others = map(_WORD.findall, row[:2])
+        check_length(max(len(words), len(others)), f"{path}, line {number},")
         sure, possible = Links(), Links()
         for link in row[2].split():
             if not (match := _LINK.fullmatch(link)):

@@ -7,12 +7,14 @@ from typing import Any
 
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
+from alcore._utils.limits import check_instances
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.corpus import Corpus
 from alcore.data.readers.grid import Grid, joiner, read_grid, read_joined
 from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
 from alcore.data.spellings import counted, in_scheme, usual_spelling, writes_spans
+from alcore.data.texts import ADVICE_TO_SPLIT
 
 _CONLLU = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "NC", "VC", "PC"}
@@ -41,13 +43,14 @@ def read_conll(
             part of speech.
         scheme: "IOB1", "IOB2" or "BIOES", in which spans are returned however the file writes
             them, or `None` for the labels as they stand. Labels without prefixes never change.
-        encoding: by default it is told from the file.
+        encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("scheme", scheme, (*SCHEMES, None))
     given = {"word": word, "tag": tag, "label": label}
     chosen = {role: column for role, column in given.items() if column is not None}
     reading = Reading()
     corpus = conll_corpus(path, read_lines(path, encoding), chosen, scheme, reading)
+    check_instances(path, corpus.tokens, ADVICE_TO_SPLIT)
     y, reading.scheme = in_scheme(corpus.y, scheme)
     reading.warn(path)
     return Corpus(corpus.tokens, y, corpus.tags, corpus.documents, reading=reading)

@@ -1,5 +1,6 @@
 """CoNLL-2004 as its organisers distributed it: for each part, one file for each layer."""
 
+import shutil
 import tarfile
 import tempfile
 import zlib
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
+from alcore._utils.limits import check_size
 from alcore._utils.text import Source, malformed
 from alcore.data.readers.roles import Table, read_tables
 from alcore.data.sentence import Sentence
@@ -29,7 +31,7 @@ def is_release(source: Source) -> bool:
     return path.name.lower().endswith((".tar.gz", ".tgz", ".tar"))
 
 
-def read_release(path: Path, split: str | None) -> list[Sentence]:
+def read_release(path: Path, split: str | None, encoding: str | None) -> list[Sentence]:
     """The sentences of one part, or of all that are there."""
     with _opened(path) as files:
         present = [s for s in SPLITS if any(layer.format(s) in files for layer in LAYERS)]
@@ -38,7 +40,7 @@ def read_release(path: Path, split: str | None) -> list[Sentence]:
             names = [layer.format(part) for layer in LAYERS]
             if missing := [f"{name}.gz" for name in names if name not in files]:
                 raise FileNotFoundError(f"{path} lacks CoNLL-2004's {', '.join(missing)}")
-            sentences += _joined(*(files[name] for name in names))
+            sentences += _joined([files[name] for name in names], encoding)
         return sentences
 
 
@@ -60,7 +62,9 @@ def _opened(path: Path) -> Iterator[dict[str, Path]]:
                 for member in filter(tarfile.TarInfo.isfile, archive):
                     name = Path(member.name).name
                     if name.removesuffix(".gz") in _NAMES and (file := archive.extractfile(member)):
-                        Path(scratch, name).write_bytes(file.read())
+                        check_size(f"{name} in {path}", member.size)
+                        with Path(scratch, name).open("wb") as copy:
+                            shutil.copyfileobj(file, copy)
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise ValueError(f"{path} is not a whole tar archive: {error}") from None
         try:
@@ -69,8 +73,9 @@ def _opened(path: Path) -> Iterator[dict[str, Path]]:
             raise ValueError(str(error).replace(scratch, str(path))) from None
 
 
-def _joined(*paths: Path) -> Iterator[Sentence]:
-    for number, tables in enumerate(zip_longest(*map(read_tables, paths)), 1):
+def _joined(paths: list[Path], encoding: str | None) -> Iterator[Sentence]:
+    layers = [read_tables(path, encoding) for path in paths]
+    for number, tables in enumerate(zip_longest(*layers), 1):
         if None in tables:
             longer = next(table for table in tables if table is not None)
             raise longer.error(0, f"sentence {number} is missing from {paths[tables.index(None)]}")

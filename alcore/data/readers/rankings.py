@@ -10,6 +10,7 @@ from scipy import sparse
 
 from alcore._utils.checks import whole_number
 from alcore._utils.collector import collector_paused
+from alcore._utils.limits import MOST_TOKENS
 from alcore._utils.text import Source, malformed
 from alcore.data.corpus import PerInstance
 from alcore.data.readers.columns import trimmed_lines
@@ -83,7 +84,7 @@ def read_letor(
     Args:
         n_features: the number of columns, such as that of the training file; by default enough.
         unjudged: a grade that means unknown, such as -1 in LETOR's semi-supervised sets.
-        encoding: by default it is told from the file.
+        encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
     """
     limit = _MOST_FEATURES if n_features is None else whole_number("n_features", n_features, 1)
     if isinstance(unjudged, str):
@@ -99,6 +100,9 @@ def read_letor(
             except ValueError as error:
                 raise malformed(path, number, str(error)) from None
             rows.setdefault(query, []).append(len(grades))
+            if len(rows[query]) > MOST_TOKENS:
+                problem = f"the query has more than {MOST_TOKENS:,} documents, the limit"
+                raise malformed(path, number, problem)
             grades.append(None if grade == unjudged else grade)
             named = re.match(r"\s*docid\s*=\s*(\S+)", comment)
             names.append(named[1] if named else comment.strip())

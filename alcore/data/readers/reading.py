@@ -10,7 +10,7 @@ import pandas as pd
 
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
-from alcore._utils.limits import check_file, check_length
+from alcore._utils.limits import check_instances
 from alcore._utils.text import read_lines
 from alcore.data.readers import guessing, labels, layouts, standoff, tables
 from alcore.data.readers.columns import trimmed
@@ -59,7 +59,7 @@ def read(
             from 0. `{"labels": None}` reads no labels, and `"tags"` names parts of speech.
         tokenizer: "whitespace", "words" (which sets punctuation apart), "characters", or a function
             from a text to its tokens. These tokens are also cut where a span starts or ends.
-        encoding: by default it is told from the file.
+        encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
         scheme: "IOB1", "IOB2" or "BIOES" for the labels of spans, or `None` for them as they
             stand. "auto" is IOB2, but leaves tagged text and alcore's own exports as they are.
         label_names: the names of labels that are numbers, as a list or a dict.
@@ -99,10 +99,7 @@ def read(
         scheme = None if "alcore" in reading.format or reading.scheme else "IOB2"
     corpus = replace(labels.schemed(corpus, scheme, reading), reading=reading)
     corpus = by_sentence(corpus) if sentences else corpus
-    for i, tokens in enumerate(corpus.tokens):
-        check_length(
-            len(tokens), f"{name}, instance {i},", "split it" if sentences else ADVICE_TO_SPLIT
-        )
+    check_instances(name, corpus.tokens, "split it" if sentences else ADVICE_TO_SPLIT)
     reading.warn(name)
     return corpus
 
@@ -149,7 +146,6 @@ def _file(
     options: Options,
     reading: Reading,
 ) -> Texts:
-    check_file(path)
     format = format or guessing.by_name(path)
     if format == "spacy":
         reading.format = "spaCy's DocBin"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from alcore._utils.limits import check_length
 from alcore._utils.text import malformed
 from alcore.data.readers.columns import checked, layout, trimmed_lines, unquote
 from alcore.data.sentence import Predicate, Sentence, Span, phrase_type, role_name
@@ -19,18 +20,19 @@ _FORMATS = (
 )
 
 
-def read_roles(path: Path) -> Iterator[Sentence]:
+def read_roles(path: Path, encoding: str | None = None) -> Iterator[Sentence]:
     """The sentences of one file. The format is told from the columns."""
-    return (table.sentence() for table in read_tables(path, comments=True))
+    return (table.sentence() for table in read_tables(path, encoding, comments=True))
 
 
-def read_tables(path: Path, *, comments: bool = False) -> Iterator["Table"]:
+def read_tables(path: Path, encoding: str | None, *, comments: bool = False) -> Iterator["Table"]:
     """The cells of each sentence. Where a line may hold nothing but a word, "#" is no comment."""
     block: dict[int, str] = {}
-    for number, line in enumerate([*trimmed_lines(path), ""], 1):
+    for number, line in enumerate([*trimmed_lines(path, encoding), ""], 1):
         if line and not (comments and _is_comment(line)):
             block[number] = line
         elif block and not line:
+            check_length(len(block), f"{path}, line {min(block)}: the sentence")
             split, width = layout(list(block.values()))
             rows = [checked(path, n, split(text), width) for n, text in block.items()]
             unquote(rows)

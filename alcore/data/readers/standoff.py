@@ -5,8 +5,8 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from alcore._utils import limits
 from alcore._utils.inputs import remember
+from alcore._utils.limits import check_size, read_bytes
 from alcore._utils.text import malformed, read_text
 from alcore.data.readers.tools import Item, Status
 from alcore.data.reading import Reading
@@ -19,7 +19,6 @@ def brat_items(path: Path, lines: list[str], encoding: str | None, reading: Read
     beside = path.with_suffix(".txt")
     if beside == path or not beside.is_file():
         raise ValueError(f"{path} has brat's annotations; name it .ann, and put its .txt beside it")
-    limits.check_file(beside)
     text, spans, others = read_text(beside, encoding), [], 0
     for number, line in enumerate(lines, 1):
         if not line.startswith("T"):
@@ -43,13 +42,13 @@ def docbin_items(path: Path) -> list[Item]:
         from spacy.vocab import Vocab
     except ImportError:
         raise ImportError(f"{path} is read by spaCy, which is not installed") from None
-    raw = path.read_bytes()
+    raw = bytes(read_bytes(path))
     remember(path)
     try:
-        if len(zlib.decompressobj().decompress(raw, limits.MOST_FILE_BYTES + 1)) > (
-            limits.MOST_FILE_BYTES
-        ):
-            raise ValueError(f"it is over the limit of {limits.MOST_FILE_BYTES:,} bytes")
+        stream, size = zlib.decompressobj(), 0
+        for start in range(0, len(raw), 2**12):  # each unzips to 4 MiB at most
+            size += len(stream.decompress(raw[start : start + 2**12]))
+            check_size("it", size)
         docs = list(DocBin().from_bytes(raw).get_docs(Vocab()))
     except Exception as error:  # spaCy passes on the errors of zlib, msgpack and NumPy
         raise ValueError(f"{path} cannot be read as spaCy's DocBin: {error}") from None

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
+from alcore._utils.limits import check_instances
 from alcore._utils.text import Source, malformed
 from alcore.data.corpus import Corpus
 from alcore.data.readers.columns import trimmed_lines
@@ -39,11 +40,12 @@ def read_tagged(path: Source, *, scheme: str | None = None, encoding: str | None
     Args:
         scheme: `None` to label a token with its field's name, or "IOB1", "IOB2" or "BIOES",
             which keep two neighbouring fields of one name apart.
-        encoding: by default it is told from the file.
+        encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("scheme", scheme, (*SCHEMES, None))
     reading = Reading()
     corpus = tagged_corpus(path, trimmed_lines(path, encoding), scheme, reading)
+    check_instances(path, corpus.tokens)
     reading.warn(path)
     return corpus
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from math import inf
+from math import inf, isqrt
 
 from alcore._utils.checks import whole_number
 from alcore._utils.collector import collector_paused
+from alcore._utils.limits import MOST_TOKENS
 from alcore._utils.text import Source, malformed
 from alcore.data.brackets import Bracket, tree_labels
 from alcore.data.corpus import Corpus
@@ -19,6 +20,7 @@ from alcore.data.sentence import phrase_type
 _TOKEN = re.compile(r"[()]|(?<=\()[^() \t\xa0]+|[^() \t\xa0]+(?:\xa0[^() \t\xa0]+)*")
 _COMMENTS = ("#", ";", "*x*", "%")
 _WRAPPERS = ("", "ROOT", "TOP", "VROOT", "S1")
+_MOST_WORDS = (isqrt(8 * MOST_TOKENS + 1) - 1) // 2  # a tree has a label for each span
 
 
 @dataclass
@@ -59,18 +61,23 @@ def read_trees(
 
     Args:
         max_words: leave out longer sentences.
-        encoding: by default it is told from the file.
+        encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
     """
     parses = parse_trees(path, encoding)
     if (first := next(parses, None)) is None:
         raise ValueError(f"{path} holds no trees")
-    return as_corpus(chain([first], parses), max_words)
+    return as_corpus(path, chain([first], parses), max_words)
 
 
-def as_corpus(parses: Iterable[Parse], max_words: int | None) -> Corpus:
+def as_corpus(path: Source, parses: Iterable[Parse], max_words: int | None) -> Corpus:
     """The trees of up to `max_words` words, with a label for each span."""
     most = inf if max_words is None else whole_number("max_words", max_words, 1)
-    kept = [(p.words, p.tags, p.phrases) for p in parses if len(p.words) <= most]
+    kept = []
+    for tree in (tree for tree in parses if len(tree.words) <= most):
+        if len(tree.words) > _MOST_WORDS:
+            problem = f"the tree has more than {MOST_TOKENS:,} spans, the limit"
+            raise malformed(path, tree.leaves[0].line, f"{problem}; pass max_words={_MOST_WORDS}")
+        kept.append((tree.words, tree.tags, tree.phrases))
     y = [tree_labels(_rooted(phrases, len(words)), len(words)) for words, _, phrases in kept]
     return Corpus([tree[0] for tree in kept], y, [tree[1] for tree in kept])
 

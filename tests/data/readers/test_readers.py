@@ -35,10 +35,10 @@ def spreadsheet(quoting):
     return out.getvalue()
 
 
-@pytest.mark.filterwarnings("ignore:.*latin1.*not UTF-8")
 @pytest.mark.parametrize("name", ["comments", "docstart", "latin1", "spaces", "utf16", "windows"])
 def test_same_files_read_like_the_clean_one(name):
-    assert read_conll(INPUTS / f"same-{name}.conll") == read_conll(INPUTS / "clean.conll") == CLEAN
+    encoding = "latin-1" if name == "latin1" else None
+    assert read_conll(INPUTS / f"same-{name}.conll", encoding=encoding) == CLEAN
 
 
 SAVED = {

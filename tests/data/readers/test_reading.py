@@ -86,22 +86,26 @@ def test_every_form_gives_the_same_corpus(tmp_path, name):
         assert [text[a:b] for a, b in offsets] == tokens
 
 
-@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("name", ["plain.csv", "columns.txt", "spans.csv", "doccano.jsonl"])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("end", ["\r\n", "\r"])
 def test_encodings_line_ends_and_gzip(tmp_path, name, encoding, end):
     raw = SAME[name].replace("\\u00eb", "ë").replace("\n", end).encode(encoding)
-    for corpus in (read(tmp_path, name, raw), read(tmp_path, f"{name}.gz", gzip.compress(raw))):
+    for own, content in (name, raw), (f"{name}.gz", gzip.compress(raw)):
+        corpus = read(tmp_path, own, content, encoding=None if "utf" in encoding else encoding)
         assert (corpus.tokens, corpus.y) == (TOKENS, Y)
 
 
-@pytest.mark.filterwarnings("ignore:.*Windows-1252")
 @pytest.mark.parametrize("path", sorted(INPUTS.glob("same-*.conll")), ids=lambda path: path.stem)
 def test_conll_is_recognised_under_any_name(tmp_path, path):
     clean, corpus = (
         al.read_conll(INPUTS / "clean.conll"),
-        read(tmp_path, "a.txt", path.read_bytes()),
+        read(
+            tmp_path,
+            "a.txt",
+            path.read_bytes(),
+            encoding="latin-1" if "latin" in path.stem else None,
+        ),
     )
     assert (corpus.tokens, corpus.y) == (clean.tokens, clean.y)
 
@@ -219,13 +223,6 @@ def test_a_cell_may_hold_line_breaks_and_a_column_any_name(tmp_path):
 def test_a_fault_is_named_with_its_place(tmp_path, name, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, name, content)
-
-
-def test_an_oversized_file_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_FILE_BYTES", 1000)
-    for content in (b"a\n" * 501, gzip.compress(b"a\n" * 501)):
-        with pytest.raises(ValueError, match="over the limit of 1,000 bytes"):
-            read(tmp_path, "a.txt", content)
 
 
 def test_rows_of_spans_are_one_instance_whatever_their_kind_of_space(tmp_path):

@@ -142,3 +142,11 @@ def test_load_srl_refuses_a_missing_or_empty_file(tmp_path):
     (tmp_path / "roles.conll").touch()
     with pytest.raises(ValueError, match=r"roles\.conll has no sentence"):
         al.load_srl(tmp_path / "roles.conll")
+
+
+def test_a_file_of_roles_takes_its_encoding(tmp_path):
+    path = tmp_path / "a.conll"
+    path.write_bytes("Zoë NNP (S* - (A0*)\nleft VBD *) leave (V*)\n".encode("cp1252"))
+    with pytest.raises(ValueError, match=r"line 1: not valid utf-8; .* encoding="):
+        al.load_srl(path)
+    assert al.load_srl(path, encoding="cp1252").text[0].words == ["Zoë", "left"]

@@ -8,8 +8,8 @@ import alcore as al
 @pytest.mark.parametrize("reader", [al.read, al.read_conll])
 def test_a_warning_names_the_callers_line_and_the_collector_runs_again(reader, tmp_path):
     path = tmp_path / "names.conll"
-    path.write_bytes("Zoë B-PER\nran O\n\nJosé B-PER\nsat O\n".encode("cp1252"))
-    with pytest.warns(UserWarning, match="not UTF-8") as caught:
+    path.write_text("Zoe\tB-PER\n \tO\nran\tO\n")
+    with pytest.warns(UserWarning, match="blank") as caught:
         reader(path)
     assert caught[0].filename == __file__
     with pytest.raises(FileNotFoundError):
