@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
+from sklearn.base import clone
+
 from alcore.base.learner import Learner
 
 
@@ -17,6 +19,8 @@ def with_labels(obj: Any, labels: Iterable[Any]) -> Any:
         return type(obj)(**given | {"structure": with_labels(given["structure"], new)})
     if "labels" not in given:
         raise ValueError(f"cannot add a label: {type(obj).__name__} has no argument `labels`")
+    if isinstance(obj, Learner):  # a clone keeps what a template builds on
+        return clone(obj).set_params(labels=[*given["labels"], *new])
     return type(obj)(**given | {"labels": [*given["labels"], *new]})
 
 

@@ -171,3 +171,6 @@ def _hashed(rows: Iterable[Mapping[str, Any]], n_rows: int) -> sparse.csr_array:
     if not n_rows:
         return sparse.csr_array((0, WIDTH))
     return sparse.csr_array(FeatureHasher(WIDTH, alternate_sign=False).transform(rows))
+
+
+BIAS = _hashed([{"bias": 1.0}], 1).indices  # the column of the feature that every word has

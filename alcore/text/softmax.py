@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import entr, softmax
 
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore.base.rows import add_transposed, all_scores, rows_of
+from alcore.base.spaces import UNKNOWN
 from alcore.base.words import WordBatch
 from alcore.data.spans import split_label
 from alcore.learners.lbfgs import minimize
@@ -60,8 +62,21 @@ class WordWeights(NamedTuple):
         if len(self.meaning) and batch.n_variables:
             scores += batch.project(self.meaning)
         if len(self.hints):
-            scores += _hints(batch.suggested, n_labels) @ self.hints
+            scores += self.of_suggestions(batch.suggested)
         return scores
+
+    def of_suggestions(self, suggested: np.ndarray) -> Floats:
+        """What the suggestions, `[word, source]`, add to the scores."""
+        return _hints(suggested, self.hints.shape[1]) @ self.hints
+
+    def plus(self, other: "WordWeights") -> "WordWeights":
+        """The weights whose scores are the sum of both."""
+        columns = np.union1d(self.columns, other.columns)
+        spelling = np.zeros((len(columns), self.spelling.shape[1]))
+        for part in self, other:
+            spelling[columns.searchsorted(part.columns)] += part.spelling
+        meaning, hints = self.meaning + other.meaning, self.hints + other.hints
+        return WordWeights(columns, spelling, meaning, hints)
 
 
 def sharing(labels: Sequence[Label]) -> Floats:
@@ -79,11 +94,18 @@ def sharing(labels: Sequence[Label]) -> Floats:
 
 
 def fit_softmax(
-    batch: WordBatch, examples: Examples, mix: Floats, C: float, hint_means: Floats
+    batch: WordBatch,
+    examples: Examples,
+    mix: Floats,
+    C: float,
+    hint_means: Floats,
+    offsets: Floats | float = 0.0,
 ) -> WordWeights:
     """Minimise ‖w‖² / 2C − Σ weight · log P(value | word), where the labels' weights are w · `mix`.
 
-    The prior of the suggestions' weights is centred on `hint_means`.
+    The prior of the suggestions' weights is centred on `hint_means`. `offsets[example, label]`
+    are added to the scores. An example whose value is `UNKNOWN` has each value with the
+    probability that it has under w = 0, so it costs nothing there and resists a change.
     """
     words, values, weights, sees = examples
     vectors, features, K = batch.vectors(words), batch.features[words], len(mix)
@@ -94,8 +116,10 @@ def fit_softmax(
     )
     hints = _hints(np.where(sees[:, None], batch.suggested[words], -1), K)
     rows = rows_of(sparse.hstack([spelling * scale, hints * SUGGESTION], format="csr"))
-    cut, prior = len(columns) + hints.shape[1], hints @ hint_means
-    given = np.arange(len(words)), values
+    cut, prior = len(columns) + hints.shape[1], hints @ hint_means + offsets
+    targets = np.eye(K)[values]
+    targets[values == UNKNOWN] = softmax(prior[values == UNKNOWN], axis=1)
+    least = weights @ entr(targets).sum(axis=1)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         w = flat.reshape(-1, K)
@@ -103,9 +127,8 @@ def fit_softmax(
         scores -= scores.max(axis=1, keepdims=True)
         odds = np.exp(scores)
         total = odds.sum(axis=1)
-        loss = weights @ (np.log(total) - scores[given])
-        by_score = odds * (weights / total)[:, None]
-        by_score[given] -= weights
+        loss = weights @ (np.log(total) - np.einsum("ek,ek->e", scores, targets)) - least
+        by_score = odds * (weights / total)[:, None] - targets * weights[:, None]
         by_score, gradient = by_score @ mix.T, w / C
         add_transposed(rows, by_score, gradient[:cut])
         gradient[cut:] += (by_score.T.astype(np.float32) @ vectors).T

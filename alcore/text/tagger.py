@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from alcore._utils.arrays import Floats
@@ -34,7 +35,7 @@ from alcore.text.extracting import (
 from alcore.text.features import TextEncoder
 from alcore.text.softmax import WordWeights
 from alcore.text.suggestions import as_sources
-from alcore.text.training import train, transitions
+from alcore.text.training import build_on, train, transitions, widened
 
 
 class TextSpan(NamedTuple):
@@ -67,6 +68,7 @@ class Tagger(Probabilistic):
 
     reads_text = True
     encoder_: TextEncoder
+    _earlier: "Tagger | None" = None  # what the next training builds on
 
     def __init__(
         self,
@@ -110,6 +112,12 @@ class Tagger(Probabilistic):
             self.encoder_.pretrained = _located(value)
         super().__setattr__(name, value)
 
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        if self._earlier is not None:
+            twin._earlier = self._earlier
+        return twin
+
     def fit(self, X: Any, y: Iterable[Sequence[Any]] | None = None) -> Self:
         """Learn from labels, in which `None` means unknown; by default from a corpus's own."""
         if y is None and not isinstance(X, Corpus):
@@ -133,6 +141,14 @@ class Tagger(Probabilistic):
                     start, end = places[first][0], places[last - 1][1]
                     found[i].append(TextSpan(start, end, kind, texts[i][start:end], confidence))
         return found
+
+    def _continued(self) -> Self:
+        """An unfitted tagger whose next training builds on this one, as its clones' does."""
+        self._check_fitted()
+        self._check_shapes()
+        template: Self = clone(self)
+        template._earlier = copy(self)
+        return template
 
     def _spans(self, batch: Batch) -> list[list[SureSpan]]:
         problem = Problem(self.structure, batch)
@@ -161,14 +177,27 @@ class Tagger(Probabilistic):
     def _encoder(self) -> TextEncoder:
         self._check()
         sources = as_sources(self.suggestions)
-        return TextEncoder(_located(self.encoder), self.structure.labels, sources, self.tokenizer)
+        given = _located(self.encoder), self.structure.labels, sources, self.tokenizer
+        if self._earlier is None:
+            return TextEncoder(*given)
+        fitted = self._earlier.encoder_
+        return TextEncoder(*given, fitted.revision, fitted.mean, fitted.spread, has_begun=True)
 
     def _train(self, problem: Problem) -> None:
-        self.joint_, self.classes_ = transitions(self.structure.labels), list(self.structure.labels)
-        found = train(problem, self.joint_, self.C)
+        labels, earlier = list(self.structure.labels), self.__dict__.pop("_earlier", None)
+        self.joint_, self.classes_ = transitions(labels), labels
+        if earlier is None:
+            found = train(problem, self.joint_, self.C)
+        else:
+            n_old, old = len(earlier.classes_), list(earlier.encoder_.sources)
+            places = [old.index(x) if x in old else None for x in as_sources(self.suggestions)]
+            start = widened(earlier._weights, n_old, labels, places)
+            found = build_on(start, n_old, problem, self.C)
         self.columns_, self.weights_, self.vector_weights_, self.suggestion_weights_ = found
         n_labels = int(np.count_nonzero(problem.known != UNKNOWN))
-        self.calibration_ = calibration_for(n_labels, bool(self.encoder), self.fields)
+        self.calibration_ = calibration_for(
+            n_labels, bool(self.encoder), self.fields, earlier and earlier.calibration_
+        )
 
     @property
     def _weights(self) -> WordWeights:

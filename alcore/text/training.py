@@ -15,6 +15,7 @@ from alcore.base.words import WordBatch
 from alcore.data.spans import OUTSIDE, split_label
 from alcore.learners.likelihood import sum_marginals
 from alcore.selection.spans import continuations
+from alcore.text.features import BIAS
 from alcore.text.softmax import Examples, WordWeights, fit_softmax, sharing
 
 GOING_ON, ABUTTING = 0.75, -3.0  # the scores of transitions
@@ -23,7 +24,12 @@ GUESSES = 500  # words of each kind, in and outside spans, that stand for the un
 OWN_WEIGHT, SUGGESTED_WEIGHT = 200, 40  # of all the model's own guesses, and of a source's
 COMMON, COMMON_WEIGHT = 0.002, 3  # the share of a common word; the weight of all of them
 SUGGESTED_SCORE = 4.0  # what a suggestion of a source that is always right adds, before learning
+RIGHT, CHECKED = 4, 5  # a source's record, in words, before any answer
+NEW_LABEL = 2.0  # the handicap of a label that a model was not trained for
 ENOUGH = 10_000  # labelled words, beside which the model's own guesses are not worth their time
+ANCHOR_WEIGHT, HALVING = 400, 5  # of all of an earlier model's guesses; the answers that halve it
+STRETCH = 10  # words whose labels count as one answer, however they were given
+FREEING = 20_000  # answers times examples, from which the change to a model has the whole prior
 
 
 def transitions(labels: Sequence[Label]) -> Floats:
@@ -43,8 +49,7 @@ def train(problem: Problem, joint: Floats, C: float) -> WordWeights:
     outside = labels.index(OUTSIDE) if OUTSIDE in labels else UNKNOWN
     rng, mix = np.random.default_rng(0), sharing(labels)
     trust = _trust(batch.suggested, problem.known, outside)
-    is_span = np.diag(np.arange(len(labels)) != outside)
-    hint_means = np.kron(SUGGESTED_SCORE * trust[:, None], is_span)
+    hint_means = _hint_means(trust, len(labels), outside)
     examples = Examples.joined(
         _answers(problem.known, batch.suggested),
         _neighbours(problem, outside),
@@ -62,6 +67,65 @@ def train(problem: Problem, joint: Floats, C: float) -> WordWeights:
         own = Examples.of(words, best[words], share * sureness**2, sees=False)
         weights = fit_softmax(batch, Examples.joined(examples, own), mix, C, hint_means)
     return weights
+
+
+def build_on(start: WordWeights, n_old: int, problem: Problem, C: float) -> WordWeights:
+    """Change an earlier model, which knew the first `n_old` labels, as little as the answers need.
+
+    The prior is centred on its weights, and its probabilities for unlabelled words are anchors.
+    The fewer the answers and the anchors, the narrower is the prior.
+    """
+    batch, labels, known = problem.batch, problem.structure.labels, problem.known
+    assert isinstance(batch, WordBatch)
+    outside = labels.index(OUTSIDE) if OUTSIDE in labels else UNKNOWN
+    hidden = known == UNKNOWN
+    n_answers, n_new = (len(np.unique(np.flatnonzero(known >= k) // STRETCH)) for k in (0, n_old))
+    if not n_answers:
+        return start
+    rng, scores = np.random.default_rng(0), start.scores(batch)
+    is_outside = scores.argmax(axis=1) == outside
+    kinds = hidden & is_outside, hidden & ~is_outside
+    anchors = np.concatenate([rng.permutation(np.flatnonzero(kind))[:GUESSES] for kind in kinds])
+    weight = ANCHOR_WEIGHT / (1 + n_answers / HALVING) / max(len(anchors), 1)
+    examples = Examples.joined(
+        _answers(known, batch.suggested),
+        _neighbours(problem, outside),
+        Examples.of(anchors, UNKNOWN, weight, sees=True),
+    )
+    offsets = scores[examples.words]
+    offsets[~examples.sees] -= start.of_suggestions(batch.suggested[examples.words[~examples.sees]])
+    # The model could not tell a new type, so its anchors soon stop speaking against one.
+    offsets[(examples.values == UNKNOWN) & (rng.random(len(offsets)) * n_new**2 > 1), n_old:] -= 50
+    C *= min(n_answers * len(offsets) / FREEING, 1)
+    return start.plus(fit_softmax(batch, examples, sharing(labels), C, 0 * start.hints, offsets))
+
+
+def widened(
+    weights: WordWeights, n_old: int, labels: Sequence[Label], places: Sequence[int | None]
+) -> WordWeights:
+    """An earlier model's weights, for `labels` that go beyond its `n_old`, and for other sources.
+
+    A new label scores a little less than the mean of the old ones of its prefix, so it never wins.
+    `places` has the earlier place of each source of suggestions, or `None` for a new one.
+    """
+    K, prefixes = len(labels), np.array([split_label(label)[0] for label in labels])
+    alike = prefixes[:n_old, None] == prefixes
+    alike[:, ~alike.any(axis=0)] = True
+    spread = alike / alike.sum(axis=0)
+    spread[:, :n_old] = np.eye(n_old)
+    outside = labels.index(OUTSIDE) if OUTSIDE in labels else UNKNOWN
+    hints = _hint_means(np.full(len(places), (RIGHT / CHECKED) ** 2), K, outside)
+    for j, place in enumerate(places):
+        if place is not None:
+            hints[j * K :][:n_old] = weights.hints[place * n_old :][:n_old] @ spread
+    wide = WordWeights(weights.columns, weights.spelling @ spread, weights.meaning @ spread, hints)
+    handicap = np.where(np.arange(K) < n_old, 0, -NEW_LABEL)[None]
+    return wide.plus(WordWeights(BIAS, handicap, 0 * wide.meaning, 0 * hints))
+
+
+def _hint_means(trust: Floats, n_labels: int, outside: int) -> Floats:
+    is_span = np.diag(np.arange(n_labels) != outside)
+    return np.kron(SUGGESTED_SCORE * trust[:, None], is_span)
 
 
 def _answers(known: Ints, suggested: np.ndarray) -> Examples:
@@ -100,7 +164,7 @@ def _trust(suggested: np.ndarray, known: Ints, outside: int) -> Floats:
     """For each source, the square of the share of its spans' words that the answers bear out."""
     checked = (suggested != UNKNOWN) & (suggested != outside) & (known != UNKNOWN)[:, None]
     right = (checked & (suggested == known[:, None])).sum(axis=0)
-    return ((right + 4) / (checked.sum(axis=0) + 5)) ** 2
+    return ((right + RIGHT) / (checked.sum(axis=0) + CHECKED)) ** 2
 
 
 def _suggested(
