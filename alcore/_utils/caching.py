@@ -5,21 +5,32 @@ import hashlib
 import os
 import re
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
 PACKAGE = Path(__file__).parents[1]
 
 
 def cache_folder() -> Path:
-    """`$ALCORE_CACHE`, else the user's cache folder, else (read-only home) a temporary one."""
+    """`$ALCORE_CACHE`, else the user's cache folder, else (read-only home) a temporary one.
+
+    It holds the vectors of private texts, so a folder that alcore makes is its user's alone.
+    """
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("ALCORE_CACHE") or Path(home, "alcore")).absolute()
+    chosen = os.environ.get("ALCORE_CACHE")
+    folder = Path(chosen or Path(home, "alcore")).absolute()
+    probe = folder / f".probe-{uuid4().hex}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        probe.mkdir()  # where Windows denies writing, `tempfile` would try name after name
+        probe.rmdir()
     except OSError:
         return _private_folder()
+    if not chosen:
+        with suppress(OSError):  # some file systems refuse any chmod
+            folder.chmod(0o700)
     return folder
 
 
