@@ -23,7 +23,7 @@ def make_synthetic(
     kappa: float = 0.0,
     hamming: tuple[float, float] = (3, 1),
     c4: str = "permission",
-    bias: bool = True,
+    bias: bool = False,
     random_state: int | None = 0,
 ) -> Dataset:
     """Draw five hidden linear classifiers, and `n` instances that they label under C1 to C4.
@@ -38,9 +38,9 @@ def make_synthetic(
         hamming: the mean and standard deviation of how many labels change in such an instance.
             A draw is rounded, and clipped to 1…5.
         c4: "permission" lets ω4 follow ω2 ω1, and "obligation" makes it.
-        bias: add the constant, so that a model can learn the hidden classifiers' offsets. The
-            paper's task has none, and with small batches it can starve a margin query. The other
-            features and the labels are the same either way.
+        bias: add a constant, which the paper's task lacks. A model can then learn the hidden
+            classifiers' offsets, but small batches of a margin query starve some classifiers. The
+            other features and the labels are the same either way.
         random_state: the seed.
     """
     n, kappa = whole_number("n", n, 1), number("kappa", kappa, 0, 1)

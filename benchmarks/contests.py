@@ -194,7 +194,7 @@ def multiclass_round(n_pool: int, rounds: int) -> pd.DataFrame:
 
 def synthetic(n: int, turns: int) -> pd.DataFrame:
     """Table 1 for 7 epochs, and then the `max_marginal` of every variable, on the paper's task."""
-    data = al.make_synthetic(n + 2000, kappa=0.3)
+    data = al.make_synthetic(n + 2000, kappa=0.3, bias=True)
     X, y, test = data.X[:n], data.y[:n], (data.X[n:], data.y[n:])
     model = al.Perceptron.paper(data.structure).fit(X, y)
     batch = model.encoder_.encode(X)

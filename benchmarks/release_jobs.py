@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ def curve(data: Any, n: int, epochs: int, unit: str, query: str, schedule: Any) 
 
 
 def synthetic(*arguments: Any) -> Work:
-    return curve(al.make_synthetic(10_000, kappa=0.3), 8000, 7, *arguments)
+    """With the constant feature, which the release always adds."""
+    constant = {"bias": True} if "bias" in signature(al.make_synthetic).parameters else {}
+    return curve(al.make_synthetic(10_000, kappa=0.3, **constant), 8000, 7, *arguments)
 
 
 def million_tokens() -> Work:

@@ -31,7 +31,7 @@ def _tenfold(name: str, make: Callable[[int], Callable[[], Any]], n: int, turns:
 def growth(n_sentences: int, n_instances: int, n_records: int, turns: int) -> pd.DataFrame:
     """Each work on a tenth of the data and on all. Optimisers take a set number of steps."""
     (X, y), chain = chunks("train", n_sentences), chunk_chain()
-    data = al.make_synthetic(n_instances)
+    data = al.make_synthetic(n_instances, bias=True)
 
     def fitting(model: Any, X: Any, y: Any, n: int) -> Callable[[], Any]:
         return lambda: clone(model).fit(X[:n], y[:n])
@@ -72,7 +72,7 @@ def growth(n_sentences: int, n_instances: int, n_records: int, turns: int) -> pd
 def huge_round(n_variables: int, turns: int) -> pd.DataFrame:
     """The synthetic task with 2,000 labelled instances. The pool repeats 10,000 distinct ones."""
     n = n_variables // 5
-    data = al.make_synthetic(min(n, 10_000), kappa=0.3)
+    data = al.make_synthetic(min(n, 10_000), kappa=0.3, bias=True)
     X, gold = ([column[i % len(column)] for i in range(n)] for column in (data.X, data.y))
     n_labelled, model, tables = min(2000, n // 2), al.Perceptron(data.structure), []
     y = gold[:n_labelled] + [None] * (n - n_labelled)
@@ -93,7 +93,7 @@ def _keep(held: list[Any]) -> Callable[[Any], float]:
 
 def two_cores(n: int, turns: int) -> pd.DataFrame:
     """`simulate` for two queries on five folds. The workers have started beforehand."""
-    data = al.make_synthetic(n, kappa=0.3)
+    data = al.make_synthetic(n, kappa=0.3, bias=True)
     options: dict[str, Any] = {"queries": ["random", "max_marginal"], "unit": "variable"}
     run = partial(al.simulate, al.Perceptron(data.structure), progress=False, **options)
     for n_jobs in (1, 2):
@@ -117,7 +117,7 @@ FIRST_RESULTS = {
     "CRF on a Chain": _CHAIN + "al.CRF(chain).fit(X, ['xy'] * 9).predict(X)",
     "ask on a Chain": _CHAIN + "al.ActiveLearner(al.Perceptron(chain), X).ask()",
     "simulate, synthetic": (
-        "d = al.make_synthetic(100)\n"
+        "d = al.make_synthetic(100, bias=True)\n"
         "al.simulate(al.Perceptron.paper(d.structure), d.X, d.y, queries='global', progress=False)"
     ),
 }

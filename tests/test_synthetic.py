@@ -8,10 +8,10 @@ from alcore import synthetic
 
 def changed_labels(data, seed):
     """Check the labels against the hidden classifiers, and count those that the rules changed."""
-    hidden = np.random.default_rng(seed).uniform(-1, 1, (5, 101, 4)).reshape(505, 4)
+    hidden = np.random.default_rng(seed).uniform(-1, 1, (5, 101, 4))
     counts = []
     for x, labels in zip(data.X, data.y, strict=True):
-        scores = x @ hidden
+        scores = x @ hidden[:, :100].reshape(500, 4) + hidden[:, 100]
         best = PAPER_TABLE[scores[np.arange(5), PAPER_TABLE].sum(axis=1).argmax()]
         assert labels == [f"w{k + 1}" for k in best]
         counts.append(np.sum(scores.argmax(axis=1) != best))
@@ -37,7 +37,8 @@ def test_hamming_errors_follow_the_normal_distribution():
 
 
 def test_each_classifier_has_its_own_block_of_about_twenty_features():
-    X = np.array([x.toarray() for x in al.make_synthetic(500, kappa=0.3).X]).reshape(-1, 5, 5, 101)
+    data = al.make_synthetic(500, kappa=0.3, bias=True)
+    X = np.array([x.toarray() for x in data.X]).reshape(-1, 5, 5, 101)
     own = X[:, np.arange(5), np.arange(5)]
     assert own.sum() == X.sum()
     assert own[..., 100].all()
@@ -45,8 +46,8 @@ def test_each_classifier_has_its_own_block_of_about_twenty_features():
     assert (active.mean(), active.std()) == pytest.approx((20, 5), abs=0.7)
 
 
-def test_without_bias_only_the_constant_is_gone():
-    with_constant, without = (al.make_synthetic(40, kappa=0.3, bias=b) for b in (True, False))
+def test_the_default_lacks_the_constant_and_nothing_else():
+    with_constant, without = (al.make_synthetic(40, kappa=0.3, **b) for b in ({"bias": True}, {}))
     assert without.y == with_constant.y == al.make_synthetic(40, kappa=0.3).y
     for x, full in zip(without.X, with_constant.X, strict=True):
         assert np.array_equal(x.toarray(), np.delete(full.toarray(), np.s_[100::101], axis=1))

@@ -78,7 +78,7 @@ def draw(
     c4: str = "permission",
     instance: str = "sentence",
     test_corpus: str = "",
-    bias: bool = True,
+    bias: bool = False,
     hamming: Sequence[float] = (),
 ) -> Draw:
     """One draw of a data set.
