@@ -46,8 +46,6 @@ class MissingCorpora:
 
 def pytest_configure(config):
     config.pluginmanager.register(MissingCorpora())
-    # Tests spell their labels as one string, for short.
-    config.addinivalue_line("filterwarnings", "ignore:labels is the one string")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -98,13 +98,13 @@ def test_narrow_beam_matches_a_plain_beam(rule, holds):
 
 def test_beam_can_miss_the_best_and_says_that_it_is_inexact():
     scores, rules = [[1, 0], [5, 0]], [al.AtMostOne("a")]
-    narrow, exact = (al.Labeling("ab", constraints=rules, beam=beam) for beam in (1, None))
+    narrow, exact = (al.Labeling(list("ab"), constraints=rules, beam=beam) for beam in (1, None))
     assert (narrow.decode(scores), narrow.exact) == (["a", "b"], False)
     assert (exact.decode(scores), exact.exact) == (["b", "a"], True)
 
 
 def test_beam_that_finds_nothing_says_so():
-    structure = al.Labeling("ab", constraints=[al.Rule(lambda y: y[0] == "b")], beam=1)
+    structure = al.Labeling(list("ab"), constraints=[al.Rule(lambda y: y[0] == "b")], beam=1)
     with pytest.raises(ValueError, match="beam found no feasible"):
         structure.decode([[1, 0], [1, 0]])
 
@@ -119,7 +119,7 @@ def test_groups_and_allowed_labels_match_enumeration():
         return permitted and all(RULES[0][1](part) and RULES[3][1](part) for part in parts)
 
     x = al.Instance(np.eye(6), groups=groups, allowed=allowed)
-    model = al.Perceptron(structure).fit([x], [[None] * 6])
+    model = al.Perceptron(structure).fit([x], [[None, 0, None, None, None, None]])
     problem = al.base.problem.Problem(structure, model.encoder_.encode([x]))
     for seed in range(5):
         model.weights_ = scores = np.random.default_rng(seed).normal(size=(6, 4))
@@ -131,12 +131,12 @@ def test_groups_and_allowed_labels_match_enumeration():
 
 def test_long_instances_stay_exact():
     scores = np.random.default_rng(0).normal(size=(5000, 2)) + 1000
-    best = al.Labeling("ab", constraints=[al.AtMostOne("a")]).decode(scores)
+    best = al.Labeling(list("ab"), constraints=[al.AtMostOne("a")]).decode(scores)
     assert [t for t, k in enumerate(best) if k == "a"] == [np.argmax(scores[:, 0] - scores[:, 1])]
 
 
 def test_a_rule_on_a_long_instance_copes_with_ties():
-    structure = al.Labeling("abc", constraints=[al.Rule(lambda y: y[0] != y[-1])])
+    structure = al.Labeling(list("abc"), constraints=[al.Rule(lambda y: y[0] != y[-1])])
     scores = np.zeros((30, 3))
     scores[-1, 1:] = -np.inf
     assert structure.decode(scores)[0] != "a"
@@ -145,25 +145,25 @@ def test_a_rule_on_a_long_instance_copes_with_ties():
 def test_hopeless_search_gives_up_with_advice(monkeypatch):
     monkeypatch.setattr(al.base.automata.PythonRules, "patience", 500)
     with pytest.raises(ValueError, match="prefix check"):
-        al.Labeling("ab", constraints=[al.Rule(lambda y: False)]).decode(np.zeros((40, 2)))
+        al.Labeling(list("ab"), constraints=[al.Rule(lambda y: False)]).decode(np.zeros((40, 2)))
 
 
 @pytest.mark.parametrize("method", ["decode", "max_marginals"])
 @pytest.mark.parametrize("n", [3, 40])
 def test_unsatisfiable_constraints_are_named(method, n):
-    structure = al.Labeling("ab", constraints=[al.AtMostOne("a"), al.AtMostOne("b")])
+    structure = al.Labeling(list("ab"), constraints=[al.AtMostOne("a"), al.AtMostOne("b")])
     with pytest.raises(ValueError, match=r"unsatisfiable.*AtMostOne\(label='b'\)"):
         getattr(structure, method)(np.zeros((n, 2)))
 
 
 def test_an_empty_instance_has_an_empty_labelling():
-    structure = al.Labeling("ab", constraints=[al.Rule(lambda y: y[0] != y[-1])])
+    structure = al.Labeling(list("ab"), constraints=[al.Rule(lambda y: y[0] != y[-1])])
     assert structure.decode([]) == []
     assert structure.max_marginals(np.zeros((0, 2))).shape == (0, 2)
 
 
 def test_a_used_structure_survives_pickle():
-    structure = al.Labeling("ab", constraints=[al.AtMostOne("a")])
+    structure = al.Labeling(list("ab"), constraints=[al.AtMostOne("a")])
     best = structure.decode([[2, 0], [1, 0]])
     assert pickle.loads(pickle.dumps(structure)).decode([[2, 0], [1, 0]]) == best == ["a", "b"]
 
@@ -171,13 +171,13 @@ def test_a_used_structure_survives_pickle():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: al.Labeling("ab", constraints=[al.AtMostOne("c")]), "unknown label 'c'"),
-        (lambda: al.Labeling("ab", constraints=[len]), "wrap a function in Rule"),
-        (lambda: al.Labeling("aa"), "distinct"),
+        (lambda: al.Labeling(list("ab"), constraints=[al.AtMostOne("c")]), "unknown label 'c'"),
+        (lambda: al.Labeling(list("ab"), constraints=[len]), "wrap a function in Rule"),
+        (lambda: al.Labeling(list("aa")), "distinct"),
         (lambda: al.Labeling(["a", None]), "not None"),
-        (lambda: al.Labeling("ab", beam=0), "beam must be"),
-        (lambda: al.Labeling("ab").decode([[1, 2, 3]]), r"shape \(variables, 2\)"),
-        (lambda: al.Labeling("ab").decode([[1, np.nan]]), "NaN"),
+        (lambda: al.Labeling(list("ab"), beam=0), "beam must be"),
+        (lambda: al.Labeling(list("ab")).decode([[1, 2, 3]]), r"shape \(variables, 2\)"),
+        (lambda: al.Labeling(list("ab")).decode([[1, np.nan]]), "NaN"),
         (lambda: al.Instance([{}], groups=[1, 2]), "groups has 2 entries for 1"),
     ],
 )
@@ -187,7 +187,7 @@ def test_bad_input_is_named(call, message):
 
 
 def test_relaxed_instances_share_their_table():
-    structure, sizes = al.Labeling("abc", constraints=[al.AtMostOne("a")]), []
+    structure, sizes = al.Labeling(list("abc"), constraints=[al.AtMostOne("a")]), []
     for n in (1, 20):
         problem = Problem(structure, Encoder(False).encode(np.ones((n + 1, 3, 1))))
         problem.reveal(np.arange(3 * n), np.zeros(3 * n, int))
@@ -209,4 +209,4 @@ def test_a_constraint_that_counts_without_end_is_refused():
             return state + 1
 
     with pytest.raises(ValueError, match="more than 100,000 states"):
-        al.Chain("ab", constraints=[Counting()]).decode([[0, 1]])
+        al.Chain(list("ab"), constraints=[Counting()]).decode([[0, 1]])

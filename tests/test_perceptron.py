@@ -48,7 +48,7 @@ def test_paper_learner_is_pinned(data):
 
 
 def test_clamped_training_needs_no_update_where_the_other_labels_decide():
-    structure = al.Labeling("ab", constraints=[al.AtMostOne("a"), al.AtMostOne("b")])
+    structure = al.Labeling(list("ab"), constraints=[al.AtMostOne("a"), al.AtMostOne("b")])
     models = [al.Perceptron.paper(structure, update="literal", clamp=c) for c in (False, True)]
     free, clamped = (model.fit([np.eye(2)], [["b", "a"]]).weights_ for model in models)
     assert free.any()
@@ -73,7 +73,7 @@ def test_only_none_means_unknown():
 
 def test_a_label_seen_only_in_testing_is_an_error_not_a_crash():
     X = [[{"word": "a"}, {"word": "b"}]]
-    model = al.Perceptron(al.Labeling("ab")).fit(X, [["a", "b"]])
+    model = al.Perceptron(al.Labeling(list("ab"))).fit(X, [["a", "b"]])
     assert model.score(X, [["a", "new"]]) == 0.5
 
 
@@ -81,7 +81,7 @@ def test_a_label_seen_only_in_testing_is_an_error_not_a_crash():
 @pytest.mark.parametrize("update", ["thick", "cost"])
 def test_given_labels_win_over_a_rule_with_one_warning(rule, update):
     X = [[{"word": word} for word in words] for words in ("xy", "xz", "yx")]
-    model = al.Perceptron(al.Labeling("ab", constraints=[rule]), update=update)
+    model = al.Perceptron(al.Labeling(list("ab"), constraints=[rule]), update=update)
     with pytest.warns(UserWarning, match="in 2 instance") as caught:
         model.fit(X, [["a", "a"], ["a", "b"], ["a", "a"]])
     assert (len(caught), model.n_relaxed_) == (1, 2)
@@ -93,7 +93,7 @@ def test_given_labels_win_over_a_rule_with_one_warning(rule, update):
 def test_a_given_label_wins_over_the_allowed_ones():
     x = al.Instance([{"word": "x"}], allowed=[["a"]])
     with pytest.warns(UserWarning, match="allowed labels"):
-        model = al.Perceptron(al.Labeling("ab")).fit([x], [["b"]])
+        model = al.Perceptron(al.Labeling(list("ab"))).fit([x], [["b"]])
     assert model.predict([[{"word": "x"}]]) == [["b"]]
 
 
@@ -118,7 +118,7 @@ def test_unsatisfiable_constraints_fail_at_fit():
 )
 def test_bad_input_is_named(options, X, y, message):
     with pytest.raises(ValueError, match=message):
-        al.Perceptron(al.Labeling("ab"), **options).fit(X, y)
+        al.Perceptron(al.Labeling(list("ab")), **options).fit(X, y)
 
 
 @pytest.mark.parametrize("hidden", [0, 0.6])
@@ -126,7 +126,7 @@ def test_cost_augmented_training_matches_enumeration(data, hidden):
     X, y, indices = noisy(data, hidden)
     steps = [(x, row) for x, row in zip(X, indices, strict=True) if set(row) != {None}]
     squares = [x[t] @ x[t] for x, row in steps for t in range(5) if row[t] is not None]
-    weights, history = np.zeros((505, 4)), []
+    weights, history = np.zeros((500, 4)), []
     for x, row in steps * 2:
         errors = sum((PAPER_TABLE[:, t] != k) for t, k in enumerate(row) if k is not None)
         totals = (x @ weights)[np.arange(5), PAPER_TABLE].sum(axis=1)

@@ -18,7 +18,7 @@ def make_pool(scores, known, unit, structure=None):
     """A pool of instances of 4 variables, whose local scores are the given ones."""
     structure = structure or al.Labeling(range(3), constraints=RULES)
     X = np.split(np.eye(len(scores)), len(scores) // 4)
-    model = al.Perceptron(structure).fit(X, [[None] * 4] * len(X))
+    model = al.Perceptron(structure).fit(X, [[structure.labels[0], None, None, None]] * len(X))
     model.weights_ = scores
     problem = Problem(structure, model.encoder_.encode(X))
     problem.reveal(np.arange(len(known)), np.array(known))
@@ -69,7 +69,7 @@ def test_queries_match_their_definitions(seed):
 
 def test_binary_is_the_distance_from_the_boundary():
     scores = np.array([[0, 2.0], [1, -2], [0, 0], [3, 2.5]])
-    pool = make_pool(scores, [-1] * 4, "variable", al.Labeling("ab"))
+    pool = make_pool(scores, [-1] * 4, "variable", al.Labeling(list("ab")))
     assert list(querying.binary(pool)) == list(querying.multiclass(pool)) == [2, 3, 0, 0.5]
     with pytest.raises(ValueError, match="needs 2 labels"):
         querying.binary(make_pool(np.zeros((4, 3)), [-1] * 4, "variable"))

@@ -71,8 +71,10 @@ def test_accuracy_and_mistakes_match_a_refit_by_hand(data, unit):
         before, after = (pool.revealed.reshape(-1, 5) for pool in pools[number : number + 2])
         asker, trained = (
             al.Perceptron.paper(data.structure).fit(data.X, np.where(known, gold, None))
-            for known in (before, after)
+            for known in (before if number else after, after)
         )
+        if not number:  # the first questions are asked before any label
+            asker.weights_ = np.zeros_like(asker.weights_)
         errors, asked = np.array(asker.predict(data.X)) != gold, after & ~before
         wrong += list(errors[asked] if unit == "variable" else errors[asked[:, 0]].sum(axis=1))
         row = curves.iloc[number]
@@ -182,7 +184,7 @@ def test_a_plan_that_cannot_work_is_refused_before_any_run(data, options, messag
 def test_an_error_names_the_instance_by_its_place_in_x():
     X = [np.ones((1, 1))] * 17 + [al.Instance(np.ones((1, 1)), allowed=[["z"]])]
     with pytest.raises(ValueError, match=r"X\[17\]"):
-        plan(al.Perceptron(al.Labeling("ab")), X, [["a"]] * 18)
+        plan(al.Perceptron(al.Labeling(list("ab"))), X, [["a"]] * 18)
 
 
 def test_a_query_cannot_change_the_features(data):
@@ -197,7 +199,7 @@ def test_subsets_are_whole_and_leave_forced_variables_for_last(data):
     options = {"unit": "variable", "cost": al.Cost(read=5)}
     assert set(run(data, k=3, budget=8, **options)["n_variables"]) == {3}
     X, pools = [al.Instance(np.eye(3), allowed=[None, ["a"], ["a"]])] * 12, []
-    model, y = al.Perceptron(al.Labeling("ab")), [["b", "a", "a"]] * 12
+    model, y = al.Perceptron(al.Labeling(list("ab"))), [["b", "a", "a"]] * 12
     query = spy(lambda pool: pool.margin, pools)
     al.simulate(model, X, y, test=(X, y), queries=query, k=2, schedule=[10, 11], **options)
     assert pools[-2].revealed.reshape(12, 3).sum(axis=0).tolist() == [10, 0, 0]
@@ -206,11 +208,11 @@ def test_subsets_are_whole_and_leave_forced_variables_for_last(data):
 def test_an_hmm_scores_the_same_in_the_loop_as_alone():
     X = [[{"word": "x"}], [{"word": "y", "long": 9}], [{"word": "y"}]]
     y, test = [["a"], ["b"], ["b"]], ([[{"word": "y", "new": 50}]], [["b"]])
-    model = al.HMM(al.Chain("ab"))
+    model = al.HMM(al.Chain(list("ab")))
     curves = al.simulate(model, X, y, test=test, schedule=["all"])
     assert curves["accuracy"].item() == model.fit(X, y).score(*test) == 1
 
 
 def test_an_empty_sequence_has_no_max_marginals_under_any_rule():
-    chain = al.Chain("ab", constraints=[al.EachFieldOnce()])
+    chain = al.Chain(list("ab"), constraints=[al.EachFieldOnce()])
     assert chain.max_marginals(np.empty((0, 2))).shape == (0, 2)

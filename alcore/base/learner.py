@@ -1,10 +1,12 @@
 """What all learners share: encoding, prediction and scikit-learn's conventions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from operator import length_hint
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,6 +18,7 @@ from alcore.base.problem import Problem, warn_relaxed
 from alcore.base.rows import all_scores
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
+from alcore.base.words import WordBatch
 
 
 class Learner(BaseEstimator):
@@ -46,10 +49,16 @@ class Learner(BaseEstimator):
         If it fails or is interrupted, the model stays as it was.
         """
         encoder = self._encoder()
-        batch = encoder.encode(X)
+        batch = self._encode(X, encoder)
         known = self.structure.values(y, batch.lengths)
         if not batch.n_variables:
             raise ValueError("there is nothing to learn from: X has no variables")
+        is_suggested = isinstance(batch, WordBatch) and (batch.suggested != UNKNOWN).any()
+        if (known == UNKNOWN).all() and not is_suggested:
+            raise ValueError(
+                "there is nothing to learn from: no label is given. To label the data, pass it to "
+                "ActiveLearner"
+            )
         problem = Problem(self.structure, batch)
         problem.reveal(np.arange(len(known)), known)
         first = (f" (first in y[{i}]: {', '.join(rules)})" for i, rules in problem.relaxed.items())
@@ -66,14 +75,12 @@ class Learner(BaseEstimator):
 
     def predict(self, X: Iterable[Any]) -> list[list[Any]]:
         """The best legal labels of each instance."""
-        self._check_fitted()
-        batch = self.encoder_.encode(X)
+        batch = self._encode(X)
         return self._output(batch, self._predict(Problem(self.structure, batch)))
 
     def score(self, X: Iterable[Any], y: Iterable[Sequence[Any]]) -> float:
         """Accuracy over the variables with a label. A label new to the model counts as an error."""
-        self._check_fitted()
-        batch = self.encoder_.encode(X)
+        batch = self._encode(X)
         gold = self.structure.values(y, batch.lengths, foreign=True)
         if (gold == UNKNOWN).all():
             raise ValueError("y has no labels to score against")
@@ -118,6 +125,17 @@ class Learner(BaseEstimator):
         self._check()
         return Encoder(self.normalize)
 
+    def _encode(self, X: Any, encoder: Encoder | None = None) -> Batch:
+        """By default with the fitted encoder. What is over a limit is refused first."""
+        if encoder is None:
+            self._check_fitted()
+            encoder = self.encoder_
+        if isinstance(X, Iterable) and not isinstance(X, Collection) and not sparse.issparse(X):
+            X = list(X)
+        if isinstance(instances := getattr(X, "tokens", X), Collection):
+            self.structure.check_sizes(list(map(_n_variables, instances)))
+        return encoder.encode(X)
+
     def _carry_over(self, encoder: Encoder) -> None:
         """Move fitted weights to the columns of a new encoder, for a learner that starts warm."""
 
@@ -152,3 +170,8 @@ class Learner(BaseEstimator):
 
     def _predict(self, problem: Problem) -> Ints:
         return problem.decode(problem.masked(self._scores(problem.batch)), self.joint_)
+
+
+def _n_variables(x: Any) -> int:
+    """0 for what is no instance, which the encoder refuses in its own words."""
+    return x.shape[0] if sparse.issparse(x) else 0 if isinstance(x, str) else length_hint(x)

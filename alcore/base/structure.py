@@ -1,10 +1,10 @@
 """A structure: the labels and rules of an output, and the way to the `spaces` that infer it."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain, pairwise
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from alcore._utils.arrays import Flags, Floats, Ints, Label
+from alcore._utils.limits import check_pool
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN, Space
@@ -51,14 +52,14 @@ class Structure:
 
     def __init__(self, labels: Iterable[Label], *, constraints: Iterable[Constraint] = ()) -> None:
         if isinstance(labels, str | bytes) and len(labels) > 1:
-            warnings.warn(
-                f"labels is the one string {labels!r}, so each of its characters is a label; pass "
-                f"a list, such as [{labels!r}, ...] or list({labels!r})",
-                stacklevel=3,
+            raise ValueError(
+                f"labels must be a list, not the one string {labels!r}; pass [{labels!r}, ...], "
+                f"or list({labels!r}) for its characters"
             )
         if not isinstance(constraints, Iterable):
             raise ValueError(f"constraints must be a list, such as [{constraints!r}]")
         self.labels = tuple(listed(labels))
+        check_pool((), len(self.labels))
         self.declared = tuple(constraints)
         if not self.labels or None in self.labels or len(self.index) < len(self.labels):
             raise ValueError(
@@ -83,6 +84,10 @@ class Structure:
     def bind(self, batch: Batch, enforced: Flags) -> Space:
         """The space of a batch, in which `enforced[i, r]` says if instance i obeys constraint r."""
         raise NotImplementedError
+
+    def check_sizes(self, lengths: Sequence[int]) -> None:
+        """Refuse instances of so many variables if they are over a limit."""
+        check_pool(lengths, len(self.labels))
 
     def fault(self, known: Ints) -> str | None:
         """Why no output at all, whatever the constraints, has these values of one instance."""
@@ -169,6 +174,7 @@ class Structure:
         return np.full_like(table, -np.inf)
 
     def _single(self, scores: ArrayLike) -> tuple[Problem, Floats]:
+        self.check_sizes([length_hint(scores)])
         table = np.array(scores, dtype=np.float64, order="C")
         if table.shape == (0,):
             table = table.reshape(0, len(self.labels))

@@ -121,8 +121,12 @@ def _learner(model: Learner, X: Any, y: Any) -> None:
             X, y = _made_up(model.structure)
     X, y = list(getattr(X, "tokens", X)), [list(row) for row in y]
     first = next((label for row in y for label in row if label is not None), None)
+    with _trying(f"{name} fails with no labels"):  # which the first round of a loop has
+        blank = clone(model)
+        problem = Problem(blank.structure, blank._encode(X, blank._encoder()))
+        blank._train(problem)
+        blank._predict(problem)
     trials = {
-        "with no labels": [[None] * len(row) for row in y],
         "with one class": [[x if x == first else None for x in row] for row in y],
         "with partial labels": [[x if t % 2 == 0 else None for t, x in enumerate(r)] for r in y],
         "with all labels": y,

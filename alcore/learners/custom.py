@@ -89,8 +89,7 @@ class CustomLearner(Probabilistic):
 
     def predict_marginals(self, X: Any) -> list[Floats]:
         """For each instance, `[t, k]`: the probability that variable t has the k-th label."""
-        self._check_fitted()
-        batch = self.encoder_.encode(X)
+        batch = self._encode(X)
         problem = Problem(self.structure, batch)
         scores = problem.masked(self._scores(batch))
         marginals = self._posterior(problem, scores, problem.decode(scores, self.joint_))[0]

@@ -22,8 +22,7 @@ class Probabilistic(Learner):
 
     def predict_marginals(self, X: Iterable[Any]) -> list[Floats]:
         """For each instance, `[t, k]`: the probability that variable t has the k-th label."""
-        self._check_fitted()
-        batch = self.encoder_.encode(X)
+        batch = self._encode(X)
         problem = Problem(self.structure, batch)
         marginals = sum_marginals(problem, problem.masked(self._scores(batch)), self.joint_)[1]
         return [marginals[batch.span(i)] for i in range(len(batch))]

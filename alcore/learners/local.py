@@ -1,7 +1,8 @@
 """Any classifier for the variables, and then inference: Roth & Small's local learning (§4)."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -30,12 +31,21 @@ class LocalClassifier(CustomLearner):
 
     Attributes:
         estimator_: that copy. Its classes are the labels, if all are strings or all whole numbers,
-            and otherwise their indices. Until two have been seen it is a `DummyClassifier`.
+            and otherwise their indices. Until two have been seen it is a `DummyClassifier`, as it
+            is in those first rounds of a loop whose labels are too few for the classifier.
     """
 
     def __init__(self, structure: Structure, estimator: Any) -> None:
         self.structure = structure
         self.estimator = estimator
+
+    def fit(self, X: Iterable[Any], y: Iterable[Sequence[Any]]) -> Self:
+        """As for any learner. Labels that are too few for the classifier are refused."""
+        with self._all_or_nothing():
+            super().fit(X, y)
+            if self._shortage:
+                raise ValueError(self._shortage)
+        return self
 
     def _check(self) -> None:
         super()._check()
@@ -51,7 +61,7 @@ class LocalClassifier(CustomLearner):
         rows = np.flatnonzero(known != UNKNOWN)
         X, y = features[rows], self._classes()[known[rows]]
         estimator = _seeded(self.estimator) if len(np.unique(y)) > 1 else DummyClassifier()
-        name = type(estimator).__name__
+        name, self._shortage = type(estimator).__name__, ""
         try:
             self.estimator_ = _fitted(estimator, X, y)
         except (TypeError, ValueError) as error:
@@ -62,8 +72,7 @@ class LocalClassifier(CustomLearner):
                 ) from error
             if len(y) >= _FEW or not _learns_from_more(estimator, X, y):
                 raise
-            message = f"{name} cannot learn from {len(y)} labels, so their shares stand in: {error}"
-            warnings.warn(message, stacklevel=2)
+            self._shortage = f"{name} cannot learn from {len(y)} labels; give it more: {error}"
             self.estimator_ = DummyClassifier().fit(X, y)
 
     def scores(self, features: Any, lengths: Ints) -> Floats:

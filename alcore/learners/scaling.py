@@ -1,9 +1,6 @@
 """How far each weight should move. Without that L-BFGS is slow, and may seem to have converged."""
 
-import warnings
-
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base.problem import Problem
@@ -30,13 +27,14 @@ class Scales:
     def __init__(self, data: TrainingSet, problem: Problem) -> None:
         structure, parts, K = problem.structure, problem.batch.parts, problem.allowed.shape[1]
         self.large, self._n_labels = np.empty(0), K
-        local_units, counts = map(data.means, self._measure(data.features, data.revealed))
+        measured = self._measure(data.features, data.revealed, problem.batch.matrix)
+        local_units, counts = map(data.means, measured)
         self._local = (_scale(counts * data.sizes) / data.sizes)[:, None].astype(np.float32)
         units, self._joint = np.ones(structure.n_joint), np.ones(problem.n_joint, np.float32)
         self._joint[: structure.n_joint] = _scale(data.revealed.sum() / K)
         if parts is not None:  # few parts are in any likely output, so their counts say little
             labelled = parts.matrix[parts.variables(data.instances)]
-            own, _ = self._measure(labelled, np.zeros(labelled.shape[0], dtype=bool))
+            own, _ = self._measure(labelled, np.zeros(labelled.shape[0], dtype=bool), parts.matrix)
             units = np.append(units, own.repeat(structure.per_part_feature))
         self.units = np.append(local_units.repeat(K), units) if len(self.large) else None
 
@@ -47,13 +45,13 @@ class Scales:
         local *= self._local
         vector[cut:] *= self._joint
 
-    def _measure(self, features: Matrix, counted: Flags) -> tuple[Floats, Floats]:
+    def _measure(self, features: Matrix, counted: Flags, pool: Matrix) -> tuple[Floats, Floats]:
         """Each column's unit, and the sum of its squares in that unit over the counted rows."""
         squares, entries, counts = _column_sums(features, counted)
         sizes = np.sqrt(squares / np.maximum(entries, 1))
         if len(large := np.flatnonzero(sizes > LARGE)):
             self.large = np.append(self.large, sizes[large])
-            _warn_of_faint(sizes[large], _spreads(features, large))
+            _refuse_faint(sizes[large], _spreads(pool, large))
         units = np.where(sizes > LARGE, sizes, 1)
         return units, counts / units**2
 
@@ -77,13 +75,11 @@ def _scale(counts: Floats) -> Floats:
     return 1 / np.sqrt(1 + counts / COMMON)
 
 
-def _warn_of_faint(sizes: Floats, spreads: Floats) -> None:
+def _refuse_faint(sizes: Floats, spreads: Floats) -> None:
     for j in np.flatnonzero((spreads > 0) & (spreads < FAINT * sizes))[:1]:
-        warnings.warn(
-            f"a feature lies near {sizes[j]:.3g} and varies by only {spreads[j]:.3g}, so "
-            "training may stop before it makes use of that; subtract the feature's mean",
-            ConvergenceWarning,
-            stacklevel=7,
+        raise ValueError(
+            f"a feature lies near {sizes[j]:.3g} and varies by only {spreads[j]:.3g}, which "
+            "training would not notice; subtract the feature's mean"
         )
 
 

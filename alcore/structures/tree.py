@@ -1,18 +1,22 @@
 """Parse trees whose score decomposes over their nodes: CKY and inside-outside."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from alcore._native.compiled import helper, inlined
 from alcore._native.signals import check_signals
 from alcore._utils.arrays import Flags, Floats, Ints, Label
+from alcore._utils.limits import MOST_SCORES
 from alcore.base.instances import Batch
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure, listed
 from alcore.data.brackets import ABSENT, all_spans, count_words
+from alcore.data.metrics import bracket_f1
+
+MOST_WORDS = 1_000  # in a sentence, which then has half a million spans
 
 
 class Tree(Structure):
@@ -20,7 +24,8 @@ class Tree(Structure):
 
     The whole sentence is a phrase, and no two phrases cross. A phrase may have any number of
     children. An instance has a row for each span, in the order (0, 1), (0, 2), (1, 2), (0, 3), ...
-    of (start, stop); see `span_features`. Inference is exact, in O(n³ + n²·labels) for n words.
+    of (start, stop); see `span_features`. Inference is exact, in O(n³ + n²·labels) for n words,
+    of which there may be 1,000.
 
     Args:
         labels: the types of phrase. "-" follows them, unless it is among them.
@@ -43,6 +48,31 @@ class Tree(Structure):
         batch.refuse_groups("a Tree takes one sentence")
         words = [count_words(n, f"X[{i}]") for i, n in enumerate(batch.lengths.tolist())]
         return TreeSpace(np.array(words, dtype=np.int64), self.index[ABSENT])
+
+    def check_sizes(self, lengths: Sequence[int]) -> None:
+        for i, n_spans in enumerate(lengths):
+            if 2 * n_spans > MOST_WORDS * (MOST_WORDS + 1):
+                raise ValueError(
+                    f"X[{i}] has {n_spans:,} spans, so more than {MOST_WORDS:,} words, the limit "
+                    "for a Tree; split it"
+                )
+        if sum(lengths) * len(self.labels) > MOST_SCORES:
+            raise ValueError(
+                f"{sum(lengths):,} spans times {len(self.labels):,} labels is over the limit of "
+                f"{MOST_SCORES:,}; take fewer sentences at a time"
+            )
+
+    @staticmethod
+    def f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
+        """`bracket_f1` over the spans whose true label is known."""
+        known = (
+            [
+                [ABSENT if true is None else label for true, label in zip(*pair, strict=True)]
+                for pair in zip(y_true, y, strict=True)
+            ]
+            for y in (y_true, y_pred)
+        )
+        return float(bracket_f1(*known))
 
     def fault(self, known: Ints) -> str | None:
         n, absent = count_words(len(known), "the tree"), self.index[ABSENT]

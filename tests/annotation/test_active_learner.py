@@ -310,7 +310,7 @@ def test_added_data_cannot_take_the_tags_away():
 def test_a_log_tells_pools_apart_by_the_features_of_their_parts(tmp_path):
     def opened(amount):
         pool = [al.Instance(np.ones((2, 1)), parts=[(0, 1)], part_features=[[amount]])]
-        return al.ActiveLearner(al.Perceptron(al.Graph("ab")), pool, path=tmp_path / "log")
+        return al.ActiveLearner(al.Perceptron(al.Graph(list("ab"))), pool, path=tmp_path / "log")
 
     opened(1.0).close()
     opened(1.0).close()
@@ -330,7 +330,9 @@ def test_a_matrix_has_one_digest_in_every_form(tmp_path):
 def test_confidence_does_not_depend_on_how_many_questions_are_asked():
     rng = np.random.default_rng(0)
     pool, y = rng.normal(size=(100, 3, 4)), [["a", "b", "a"]] * 5 + [None] * 95
-    learner = al.ActiveLearner(al.Perceptron(al.Labeling("ab")), pool, y, query="max_marginal")
+    learner = al.ActiveLearner(
+        al.Perceptron(al.Labeling(list("ab"))), pool, y, query="max_marginal"
+    )
     many = learner.ask(200)
     assert learner.ask(7) == many[:7]
     assert [q.confidence[0] for q in many] == pytest.approx(np.arange(200) / 285)

@@ -39,10 +39,14 @@ def anything(x, y):
 
 
 CASES = [
-    chain_case("chain", "abc", instance=some_allowed),
+    chain_case("chain", list("abc"), instance=some_allowed),
     chain_case("chain-bio", TAGS, [al.BIO()], legal=valid_bio),
-    chain_case("chain-rules", "abcd", RULES, legal=lambda x, y: obeys(y), normalised=no_first_c),
-    chain_case("chain-once", "abcd", [al.EachFieldOnce()], legal=one_run_each, normalised=anything),
+    chain_case(
+        "chain-rules", list("abcd"), RULES, legal=lambda x, y: obeys(y), normalised=no_first_c
+    ),
+    chain_case(
+        "chain-once", list("abcd"), [al.EachFieldOnce()], legal=one_run_each, normalised=anything
+    ),
     chain_case(
         "chain-bio-once",
         TAGS,

@@ -13,7 +13,7 @@ exec(EXAMPLE.partition("\n\n\nrng")[0], written := {})
 CASES = [
     Case(
         "custom",
-        written["Stages"]("abc"),
+        written["Stages"](list("abc")),
         legal=lambda x, y: y == sorted(y),
         joint=lambda x, y, weights: sum(weights["abc".index(b)] for a, b in pairwise(y) if a == b),
         sizes=(0, 1, 3, 5),

@@ -43,23 +43,23 @@ def ends_differ(y):
 
 
 CASES = [
-    Case("labeling-free", al.Labeling("abc"), instance=restricted),
+    Case("labeling-free", al.Labeling(list("abc")), instance=restricted),
     Case(
         "labeling",
-        al.Labeling("abcd", constraints=RULES),
+        al.Labeling(list("abcd"), constraints=RULES),
         lambda x, y: obeys(y),
         normalised=lambda x, y: counted(y),
     ),
     Case(
         "labeling-groups",
-        al.Labeling("abcd", constraints=RULES),
+        al.Labeling(list("abcd"), constraints=RULES),
         each_group(obeys),
         instance=grouped,
         normalised=each_group(counted),
     ),
     Case(
         "labeling-rule",
-        al.Labeling("abc", constraints=[al.Rule(ends_differ)]),
+        al.Labeling(list("abc"), constraints=[al.Rule(ends_differ)]),
         lambda x, y: ends_differ(y),
         sizes=(0, 1, 5),
     ),

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 
 import alcore as al
 
@@ -75,6 +75,6 @@ def test_training_converges_on_large_features(learner, columns):
     assert learner(al.Chain(range(3))).fit(features, y).score(features, y) == 1
 
 
-def test_a_variation_too_faint_to_find_is_warned_of():
-    with pytest.warns(ConvergenceWarning, match=r"near 1e\+06 and varies by only 1"):
+def test_a_variation_too_faint_to_find_is_refused():
+    with pytest.raises(ValueError, match=r"near 1e\+06 and varies by only 1"):
         al.CRF(al.Chain(range(3))).fit(ONE_HOT + 1e6, LABELS.tolist())

@@ -272,7 +272,7 @@ def test_bad_options_and_unsupported_pairings_are_refused(options, message):
 
 def test_a_warm_start_forgets_the_constraints_of_another_rule():
     def structure(check):
-        return al.Labeling("ab", constraints=[al.Rule(check)])
+        return al.Labeling(list("ab"), constraints=[al.Rule(check)])
 
     X, y = [np.eye(2)], [["a", "b"]]
     model = al.MaxMargin(structure(lambda labels: True), C=10, warm_start=True).fit(X, y)

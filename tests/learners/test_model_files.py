@@ -142,7 +142,7 @@ def test_a_file_of_version_1_still_loads(name):
 
 def test_a_rule_is_supplied_again(tmp_path):
     rule = al.Rule(lambda labels: labels[0] != labels[-1], name="ends differ")
-    fitted = al.Perceptron(al.Labeling("ab", constraints=[rule])).fit([np.eye(3)], ["aab"])
+    fitted = al.Perceptron(al.Labeling(list("ab"), constraints=[rule])).fit([np.eye(3)], ["aab"])
     al.save_model(fitted, tmp_path / "m")
     with pytest.raises(ValueError, match=r"Rule\(ends differ\); pass it in rules="):
         al.load_model(tmp_path / "m")

@@ -77,11 +77,14 @@ def test_unseen_labels_come_last_and_seen_ones_keep_their_columns(name):
     assert set(np.ravel(model.fit(X, y).predict(X))) == {"I-X"}
 
 
-def test_too_few_labels_for_a_classifier_get_a_warning_and_a_bad_one_an_error():
+def test_too_few_labels_for_a_classifier_are_refused_but_in_a_loop():
     few = [["O", "B-X", "O", None]]
-    with pytest.warns(UserWarning, match="KNeighborsClassifier cannot learn from 3 labels"):
-        model = al.LocalClassifier(CHAIN, KNeighborsClassifier()).fit(X[:1], few)
-    assert model.predict(X[:1]) == [["O"] * 4]
+    model = al.LocalClassifier(CHAIN, KNeighborsClassifier())
+    with pytest.raises(ValueError, match="KNeighborsClassifier cannot learn from 3 labels"):
+        model.fit(X[:1], few)
+    assert not hasattr(model, "estimator_")
+    curves = al.simulate(model, X[:1], few, schedule=[1], test=(X[:1], few), progress=False)
+    assert curves["accuracy"].item() == pytest.approx(2 / 3)
     for estimator, message in [
         (LogisticRegression(C=-1), "'C' parameter"),
         (LogisticRegression(solver="lbfgs", dual=True), "dual"),
@@ -194,7 +197,7 @@ def test_check_says_what_is_wrong_with_a_query(query, message):
         al.check(query)
 
 
-@pytest.mark.parametrize("thing", [Means(CHAIN), al.Perceptron(CHAIN), CHAIN, Rising("ab")])
+@pytest.mark.parametrize("thing", [Means(CHAIN), al.Perceptron(CHAIN), CHAIN, Rising(list("ab"))])
 def test_check_passes_what_is_sound(thing):
     assert al.check(thing) is None
 

@@ -175,7 +175,7 @@ def test_probabilistic_queries_run_from_no_labels_on(learner, unit):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_instances_without_features_or_variables_are_fine(learner):
-    model = learner(al.Chain("ab")).fit([[{}, {}], []], [["b", "a"], []])
+    model = learner(al.Chain(list("ab"))).fit([[{}, {}], []], [["b", "a"], []])
     assert model.predict([[], [{}, {"new": 1}]]) == [[], ["b", "a"]]
     assert [m.shape for m in model.predict_marginals([[], [{}]])] == [(0, 2), (1, 2)]
     assert model.predict([]) == []
@@ -217,13 +217,13 @@ def test_a_memm_cannot_revise_an_early_choice_but_a_crf_can():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (al.CRF(al.Chain("ab"), C=0), "C must"),
-        (al.CRF(al.Chain("ab"), tol=-1), "tol must"),
-        (al.MEMM(al.Chain("ab"), max_iter=0), "max_iter must"),
-        (al.HMM(al.Chain("ab"), smoothing=0), "smoothing must"),
-        (al.HMM(al.Chain("ab")), "negative"),
-        (al.HMM(al.Labeling("ab")), "must be a Chain"),
-        (al.MEMM(al.Labeling("ab")), "must be a Chain"),
+        (al.CRF(al.Chain(list("ab")), C=0), "C must"),
+        (al.CRF(al.Chain(list("ab")), tol=-1), "tol must"),
+        (al.MEMM(al.Chain(list("ab")), max_iter=0), "max_iter must"),
+        (al.HMM(al.Chain(list("ab")), smoothing=0), "smoothing must"),
+        (al.HMM(al.Chain(list("ab"))), "negative"),
+        (al.HMM(al.Labeling(list("ab"))), "must be a Chain"),
+        (al.MEMM(al.Labeling(list("ab"))), "must be a Chain"),
     ],
 )
 def test_bad_arguments_are_refused_at_fit(model, message):

@@ -175,7 +175,7 @@ def test_refit_trains_any_learner_on_the_revealed_labels_alone():
     np.testing.assert_allclose(other.scores, expected.predict_log_proba(POINTS))
     assert not pool.refit(instances=np.flatnonzero(~pool.revealed)).scores.any()
     with pytest.raises(ValueError, match="a learner of the labels"):
-        pool.refit(al.Perceptron(al.Labeling("ab")))
+        pool.refit(al.Perceptron(al.Labeling(list("ab"))))
 
 
 def test_a_query_that_searches_all_it_can_reach_finds_no_hidden_label():

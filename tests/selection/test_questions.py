@@ -28,7 +28,7 @@ def run(data, **options):
 
 def linked_pool():
     """Variables 0 and 1 can only change together; 2 is less doubtful, and 3 least."""
-    structure = al.Labeling("ab", constraints=[al.Rule(lambda y: y[0] == y[1])])
+    structure = al.Labeling(list("ab"), constraints=[al.Rule(lambda y: y[0] == y[1])])
     scores = np.array([[0.1, 0], [0.1, 0], [1, 0], [5, 0]])
     return make_pool(scores, [-1] * 4, "variable", structure)
 
@@ -174,14 +174,14 @@ def test_a_diverse_first_round_covers_every_word():
         [[{"word": word}] for word in "a" * 40 + "b" * 9 + "c" * 4],
         list("a" * 40 + "b" * 9 + "c" * 4),
     )
-    model = al.Perceptron(al.Labeling("abc"))
+    model = al.Perceptron(al.Labeling(list("abc")))
     options = {"unit": "variable", "schedule": [5], "test": (X, y), "progress": False}
     assert al.simulate(model, X, y, queries="diverse", **options)["accuracy"].item() == 1
 
 
 def test_a_subset_with_a_priority_of_minus_infinity_comes_first():
     learner = al.ActiveLearner(
-        al.Perceptron(al.Labeling("ab")),
+        al.Perceptron(al.Labeling(list("ab"))),
         np.ones((3, 2, 1)),
         query=lambda pool: [1, 1, 2, 2, -np.inf, -np.inf],
         k=2,

@@ -98,7 +98,7 @@ def test_a_search_that_outgrows_memory_says_so(monkeypatch):
 
 
 def test_transitions_change_the_best_labels():
-    chain, scores = al.Chain("ab"), [[2, 0], [0, 1], [2, 0]]
+    chain, scores = al.Chain(list("ab")), [[2, 0], [0, 1], [2, 0]]
     assert chain.decode(scores) == ["a", "b", "a"]
     assert chain.decode(scores, transitions=[[0, -np.inf], [0, 0]]) == ["a", "a", "a"]
     assert chain.max_marginals(scores, transitions=np.eye(2))[1].tolist() == [6, 5]
@@ -107,14 +107,14 @@ def test_transitions_change_the_best_labels():
 @pytest.mark.parametrize("transitions", [np.zeros((2, 3)), [[0, np.nan], [0, 0]]])
 def test_bad_transitions_are_refused(transitions):
     with pytest.raises(ValueError, match="transitions must"):
-        al.Chain("ab").decode(np.zeros((3, 2)), transitions=transitions)
+        al.Chain(list("ab")).decode(np.zeros((3, 2)), transitions=transitions)
 
 
 def test_opaque_rules_and_groups_are_refused():
     with pytest.raises(ValueError, match="opaque"):
-        al.Chain("ab", constraints=[al.Rule(all)])
+        al.Chain(list("ab"), constraints=[al.Rule(all)])
     with pytest.raises(ValueError, match=r"X\[0\] has groups"):
-        al.CRF(al.Chain("ab")).fit([al.Instance(np.eye(2), groups=[0, 1])], [["a", "b"]])
+        al.CRF(al.Chain(list("ab"))).fit([al.Instance(np.eye(2), groups=[0, 1])], [["a", "b"]])
 
 
 def marginals_of(scores, steps):
@@ -170,7 +170,6 @@ def test_a_constraint_may_start_from_none(structure):
 
 
 @pytest.mark.parametrize("structure", [al.Chain, al.Labeling, al.Graph, al.Ranking])
-def test_one_string_for_the_labels_is_warned_of(structure):
-    with pytest.warns(UserWarning, match="the one string 'no'") as found:
-        assert structure("no").labels == ("n", "o")
-    assert found[0].filename == __file__
+def test_one_string_for_the_labels_is_refused(structure):
+    with pytest.raises(ValueError, match="the one string 'no'"):
+        structure("no")

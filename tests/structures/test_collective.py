@@ -123,7 +123,7 @@ def test_allowed_labels_win_over_the_cliques(crf):
 
 
 def test_rules_over_a_whole_sequence_hold_in_each():
-    collective = al.Collective(al.Chain("ab", constraints=[al.AtMostOne("a")]))
+    collective = al.Collective(al.Chain(list("ab"), constraints=[al.AtMostOne("a")]))
     x = al.Instance(np.zeros((4, 1)), groups=[0, 0, 1, 1], ties=["Li", None, None, "Li"])
     space, found = Problem(collective, Encoder(False).encode([x])).space, np.zeros(4, int)
     scores = np.array([[3.0, 0], [2, 0], [3.5, 0], [3, 0]])
@@ -143,7 +143,7 @@ def test_join_makes_an_instance_of_each_document(form):
 
 
 def test_a_perceptron_learns_transitions_within_sequences_only():
-    collective = al.Collective(al.Chain("ab"), weight=0.1)
+    collective = al.Collective(al.Chain(list("ab")), weight=0.1)
     data = collective.join([[{}] * 2] * 4, [[None, "w"]] * 4, [["b", "a"]] * 4)
     model = pickle.loads(pickle.dumps(clone(al.Perceptron(collective)).fit(data.X, data.y)))
     assert model.predict(data.X) == data.y
@@ -158,7 +158,10 @@ def test_a_perceptron_learns_transitions_within_sequences_only():
         (lambda _: al.Collective(CHAIN, weight=-1), "weight must be a number of at least 0"),
         (lambda _: al.Collective(CHAIN, affinity={("O", "O"): 2}), "belongs to the potential"),
         (lambda _: al.Collective(CHAIN, potential="maj", affinity={("O", "X"): 2}), "not a pair"),
-        (lambda m: al.Collective(al.Chain("ab")).predict(m, X, TOKENS), "model has the labels"),
+        (
+            lambda m: al.Collective(al.Chain(list("ab"))).predict(m, X, TOKENS),
+            "model has the labels",
+        ),
         (lambda m: al.Collective(CHAIN).predict(m, X, TOKENS[:2]), "4 sequences but ties has 2"),
         (lambda m: al.Collective(CHAIN).predict(m, X, TOKENS[::-1]), r"ties\[0\] must be a list"),
         (lambda m: al.Collective(CHAIN).predict(m, X, TOKENS, documents=[0]), "a key for each"),

@@ -217,10 +217,10 @@ def test_learners_learn_legal_outputs_from_complete_and_partial_labels(name, hid
     rng = np.random.default_rng(0)
     partial = [[None if rng.random() < hidden else label for label in labels] for labels in y]
     for model in learners(name):
-        untrained = model.fit(X, [[None] * len(labels) for labels in y]).score(X_test, y_test)
         errors = 1 - model.fit(X, partial).score(X_test, y_test)
-        assert errors < 0.75 * (1 - untrained)
         assert all(map(CASES[name].legal, X_test, model.predict(X_test)))
+        model.weights_, model.joint_ = np.zeros_like(model.weights_), np.zeros_like(model.joint_)
+        assert errors < 0.75 * (1 - model.score(X_test, y_test))
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -8,7 +8,7 @@ import alcore as al
 
 
 def fit(**members):
-    structure = type("Mine", (al.CustomStructure,), members)("ab")
+    structure = type("Mine", (al.CustomStructure,), members)(list("ab"))
     return al.Perceptron(structure).fit([np.eye(2)], [["a", "b"]])
 
 

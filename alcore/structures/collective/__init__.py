@@ -100,7 +100,7 @@ class Collective(Structure):
             raise ValueError(
                 f"the model has the labels {model.structure.labels}, not {self.labels}"
             )
-        batch = model.encoder_.encode(X)
+        batch = model._encode(X)
         members, shapes = _documents(batch.lengths.tolist(), batch.shapes, ties, documents)
         order = np.fromiter(chain.from_iterable(members), np.int64)
         variables, offsets = batch.variables(order), np.cumsum([0, *map(len, shapes)])

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from alcore._native.compiled import helper, inlined
 from alcore._utils.arrays import Flags, Floats, Ints, Label
+from alcore._utils.limits import check_pool
 from alcore.base.instances import Batch
 from alcore.base.rows import Rows, score_rows
 from alcore.base.spaces import UNKNOWN
@@ -44,9 +45,10 @@ class Segments(Structure):
     def __init__(self, labels: Iterable[str], *, constraints: Iterable[Constraint] = ()) -> None:
         if isinstance(labels, str):
             raise ValueError(f"labels must be a list, not the one string {labels!r}")
+        check_pool((), len(labels := listed(labels)))
         tags: list[str] = []
         fields: dict[tuple[str, ...], None] = {}
-        for label in listed(labels):
+        for label in labels:
             own = _tags(label)
             fields[own] = None
             tags += [str(label)] if label in own else own

@@ -63,7 +63,7 @@ def test_instances_of_any_length_are_labelled_the_same_alone_and_together(make):
 
 
 def test_5000_tokens_with_scores_near_1000_have_marginals_that_sum_to_one():
-    model = al.CRF(al.Chain("abc")).fit([np.eye(3)], [["a", "b", "c"]])
+    model = al.CRF(al.Chain(list("abc"))).fit([np.eye(3)], [["a", "b", "c"]])
     model.weights_ = np.eye(3)
     [marginals] = model.predict_marginals([np.random.default_rng(0).normal(1000, 3, (5000, 3))])
     assert marginals.shape == (5000, 3)

@@ -29,5 +29,5 @@ def test_the_collector_runs_while_the_users_code_does(tmp_path):
     path.write_text("Zoe ran\n")
     al.read(path, tokenizer=lambda text: list(watched(text.split())))
     al.read(watched(["Zoe ran"]))
-    al.ActiveLearner(al.Perceptron(al.Labeling("ab")), watched([[[1.0]]]), watched([["a"]]))
+    al.ActiveLearner(al.Perceptron(al.Labeling(list("ab"))), watched([[[1.0]]]), watched([["a"]]))
     assert states == [True] * 5
