@@ -14,11 +14,12 @@ from alcore._utils.progress import progress_bar
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
 from alcore.base.spaces import UNKNOWN
-from alcore.base.splits import Labelled, Labels, Metric, Split, make_splits
+from alcore.base.splits import Labelled, Metric, Split, make_splits
+from alcore.base.words import reads_text
 from alcore.loop import COLUMNS, READING_COLUMNS, Run, Strategy
 from alcore.querying import Query
 from alcore.selection.cost import SLACK, Cost, question_prices
-from alcore.selection.spans import span_numbers
+from alcore.selection.spans import known_span_f1, span_numbers, write_spans
 
 Queries = str | Query | Iterable[str | Query] | Mapping[str, str | Query]
 Planned = tuple[Split, Run]
@@ -26,14 +27,14 @@ Planned = tuple[Split, Run]
 
 def simulate(
     model: Learner,
-    X: Iterable[Any],
-    y: Labels,
+    X: Any,
+    y: Any = None,
     *,
     queries: Queries = "random",
     unit: str = "instance",
     schedule: Iterable[int | str] | None = None,
     cv: int | None = None,
-    test: tuple[Iterable[Any], Labels] | None = None,
+    test: Any = None,
     k: int = 1,
     cost: Cost | None = None,
     budget: float | None = None,
@@ -48,19 +49,22 @@ def simulate(
     Args:
         model: the learner. A copy of it is retrained after each round.
         X: the instances; for a `Tagger`, a corpus or lists of tokens.
-        y: their labels. A variable labelled `None` is neither asked about nor scored.
+        y: their labels, or a corpus that has them and the documents; by default `X`. A variable
+            is neither asked about nor scored if its label is `None`, predicted or inferred.
         queries: names or functions (see `Pool`), or a dict that gives each a name of your own.
         unit: "instance" asks for complete labels, "variable" for partial ones. "span" asks about
             a word, and the answer gives the whole span that holds it, or says that none does.
         schedule: running totals of units, one for each round; the last may be "all". By default,
             20 rounds that grow by a constant factor up to the whole pool, or the budget.
-        cv: the number of cross-validation folds; 5 unless `test` is given.
-        test: held-out instances and labels, in place of `cv`.
+        cv: the number of cross-validation folds; 5 unless `test` is given. A pool and its test set
+            share no document of a corpus, and no copy of an instance.
+        test: held-out instances and their labels, or a corpus, in place of `cv`.
         k: with `unit="variable"`, a question is about up to this many variables of one instance,
             chosen together. The schedule still counts variables.
         cost: the prices of reading and answering; by default an answer costs 1 and reading 0.
         budget: end each run when its next question would take the cost beyond this.
-        metrics: further columns, each a function of the true and the predicted test labels.
+        metrics: further columns, each a function of the true and the predicted test labels. By
+            default there is `f1`, of whole spans, for a `Tagger`, a `Tree` or labels like `B-PER`.
         clamp: whether queries see the revealed labels as fixed.
         n_jobs: worker processes, or -1 for all cores. Inside `joblib.parallel_config("dask")` the
             runs go to that cluster, unless this is 1. The result depends on neither.
@@ -99,20 +103,21 @@ def simulate(
     with progress_bar(show=progress, total=rounds, unit="round") as bar:
         curves = pd.concat(execute(runs, n_jobs, bar.update), ignore_index=True)
         bar.total = bar.n  # a budget ends runs early
+    curves.attrs["overlap"] = runs[0][0].overlap
     warn_relaxed(int(curves["n_relaxed"].max()))
     return curves
 
 
 def plan(
     model: Learner,
-    X: Iterable[Any],
-    y: Labels,
+    X: Any,
+    y: Any = None,
     *,
     queries: Queries = "random",
     unit: str = "instance",
     schedule: Iterable[int | str] | None = None,
     cv: int | None = None,
-    test: tuple[Iterable[Any], Labels] | None = None,
+    test: Any = None,
     k: int = 1,
     cost: Cost | None = None,
     budget: float | None = None,
@@ -132,9 +137,10 @@ def plan(
     limit = np.inf if budget is None else number("budget", budget, 0)
     reading = any(strategy.counts_reading(model) for strategy in strategies.values())
     shared: dict[str, Any] = {"budget": limit, "clamp": clamp, "seed": seed}
+    metrics = _usual_metrics(model) if metrics is None else metrics
     shared["metrics"] = _checked_metrics(metrics, COLUMNS + READING_COLUMNS * reading)
     folds = []
-    for split in make_splits(model, X, list(y), cv, test, seed):
+    for split in make_splits(model, X, y, cv, test, seed):
         pool = split.pool
         prices = question_prices(cost, pool.batch, pool.gold != UNKNOWN, unit, k)
         if prices.min() > limit + SLACK:
@@ -194,10 +200,14 @@ def _size(model: Learner, pool: Labelled, unit: str) -> int:
     return len(np.unique(spans[pool.gold != UNKNOWN]))
 
 
-def _checked_metrics(
-    metrics: Mapping[str, Metric] | None, taken: Iterable[str]
-) -> dict[str, Metric]:
-    metrics = {} if metrics is None else metrics
+def _usual_metrics(model: Learner) -> dict[str, Metric]:
+    """Accuracy flatters where most variables lie outside every span."""
+    if hasattr(model.structure, "f1"):
+        return {"f1": model.structure.f1}
+    return {"f1": known_span_f1} if reads_text(model) or write_spans(model.structure.labels) else {}
+
+
+def _checked_metrics(metrics: Mapping[str, Metric], taken: Iterable[str]) -> dict[str, Metric]:
     if not isinstance(metrics, Mapping) or not all(map(callable, metrics.values())):
         raise ValueError("metrics must map names to functions, such as {'f1': span_f1}")
     for name in metrics.keys() & set(taken):

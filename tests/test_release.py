@@ -14,6 +14,12 @@ from alcore.study import cli
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASE = json.loads((FIXTURES / "release-1.json").read_bytes())
 CORRECTED = {
+    ("alcore.make_synthetic", "bias"): "False",  # the paper's task has no constant
+    ("alcore.study.draw", "bias"): "False",
+    ("alcore.study.areas", "y"): "None",  # which is "accuracy" unless there is an F1
+    ("alcore.study.plots.curves", "y"): "None",
+    ("alcore.simulate", "y"): "None",  # a corpus brings its own
+    ("alcore.study.Study.simulate", "y"): "None",
     ("alcore.study.plots.curves", "start"): "0.0",  # plots begin where the schedule does
     ("alcore.ActiveLearner", "unit"): "None",  # which is "variable" for every released learner
 }

@@ -1,10 +1,15 @@
 """Data with gold labels, divided into a pool and a test set, and the scores on that test set."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import heapq
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from alcore._utils.arrays import Ints
 from alcore._utils.checks import whole_number
@@ -12,7 +17,9 @@ from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
+from alcore.base.rows import Dense
 from alcore.base.spaces import UNKNOWN
+from alcore.base.words import WordBatch
 
 Labels = Iterable[Sequence[Any]]
 Metric = Callable[[list[list[Any]], list[list[Any]]], float]
@@ -36,12 +43,16 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Split:
-    """The data of one fold. `test_labels` are the test set's labels as the user gave them."""
+    """The data of one fold. `test_labels` are the test set's labels as the user gave them.
+
+    Under cross-validation, `overlap` is the size of a test set over that of its pool.
+    """
 
     pool: Labelled
     test: Labelled
     test_labels: list[list[Any]]
     encoder: Encoder = field(compare=False)  # no curve depends on it but through the batches
+    overlap: float = field(default=0.0, compare=False)
 
     def scores(
         self, model: Learner, predicted: Ints, metrics: Mapping[str, Metric]
@@ -61,39 +72,112 @@ class Split:
 
 
 def make_splits(
-    model: Learner,
-    X: Iterable[Any],
-    y: list[Sequence[Any]],
-    cv: int | None,
-    test: tuple[Iterable[Any], Labels] | None,
-    seed: int,
+    model: Learner, X: Any, y: Any, cv: int | None, test: Any, seed: int
 ) -> list[Split]:
     """One split for a given `test` set, or else one for each fold of cross-validation."""
     if cv is not None and test is not None:
         raise ValueError("give either cv or test, not both")
     encoder = model._encoder()
-    batch = encoder.encode(X)
-    data = Labelled(batch, model.structure.values(y, batch.lengths))
+    batch = model._encode(X, encoder)
+    given, labels = _gold(X, y)
+    data = Labelled(batch, model.structure.values(given, batch.lengths))
     # A trial that is thrown away: bad labels fail now, and under their number in X.
     Problem(model.structure, batch).reveal(np.arange(len(data.gold)), data.gold)
     if test is not None:
         try:
-            batch, labels = encoder.encode(test[0]), [list(row) for row in test[1]]
+            X_test, y_test = (test, None) if _is_corpus(test) else test
+            labels = [list(row) for row in _gold(X_test, y_test)[1]]
+            batch = model._encode(X_test, encoder)
             held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
             raise ValueError(f"in test: {error}") from None
         splits = [Split(data, held_out, labels, encoder)]
     else:
         n_folds = whole_number("cv", 5 if cv is None else cv, 2)
-        if n_folds > len(batch):
-            raise ValueError(f"cv={n_folds} needs that many instances, but X has {len(batch)}")
-        fold_of = np.random.default_rng(seed).permutation(len(batch)) % n_folds
-        parts = [
-            (np.flatnonzero(fold_of != f), np.flatnonzero(fold_of == f)) for f in range(n_folds)
-        ]
+        documents = next((c.documents for c in (X, y) if _is_corpus(c) and c.documents), None)
+        held_out = Labelled(batch, model.structure.values(labels, batch.lengths))
+        overlap = 1 / (n_folds - 1)
         splits = [
-            Split(data.take(a), data.take(b), [list(y[i]) for i in b], encoder) for a, b in parts
+            Split(data.take(a), held_out.take(b), [list(labels[i]) for i in b], encoder, overlap)
+            for a, b in _folds(_copies(batch), documents, n_folds, seed)
         ]
     if not all(split.pool.size("variable") and split.test.size("variable") for split in splits):
         raise ValueError("the pool and the test set each need at least one labelled variable")
     return splits
+
+
+def _is_corpus(x: Any) -> bool:
+    return hasattr(x, "documents") and hasattr(x, "tokens") and not hasattr(x, "columns")
+
+
+def _gold(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
+    """The labels to learn from, and those to test on, which have an audit's too but no guess."""
+    if _is_corpus(y):
+        X, y = y, None
+    if y is None and not _is_corpus(X):
+        raise ValueError("the labels y are needed, unless X is a corpus that has them")
+    y = list(X.y if y is None else y)
+    has_sources = _is_corpus(X) and hasattr(X, "sources")
+    if not has_sources or [list(row) for row in y] != X.y:  # the user's own labels
+        return y, y
+    sure = "given", "audit"
+    return X.given, [
+        [label if source in sure else None for label, source in zip(*row, strict=True)]
+        for row in zip(y, X.sources, strict=True)
+    ]
+
+
+def _folds(
+    copies: Ints, documents: Sequence[Any] | None, n_folds: int, seed: int
+) -> Iterator[tuple[Ints, Ints]]:
+    """The pool and the test set of each fold. They share no document, and no copy."""
+    groups = copies
+    if documents is not None:
+        groups = pd.factorize(pd.Series(documents), use_na_sentinel=False)[0]
+        holds = sparse.csr_array((np.ones(len(groups)), (groups, copies)))
+        both = sparse.block_array([[None, holds], [holds.T, None]])
+        joined = connected_components(both)[1][groups]
+        # A line that many documents share, such as a dateline, would join more than a fold holds.
+        if np.bincount(joined).max() <= len(groups) / n_folds + np.bincount(groups).max():
+            groups = joined
+    sizes = np.bincount(groups).tolist()
+    if n_folds > len(sizes):
+        way_out = "lower cv, or give a test set"
+        if documents is not None:
+            way_out += "; corpus.tokens and corpus.y make folds of sentences, which flatter scores"
+        raise ValueError(
+            f"cv={n_folds} needs that many {'instances' if documents is None else 'documents'}, "
+            f"but X has {len(sizes)} that share no copy; {way_out}"
+        )
+    # In a random order, each group goes to the fold that is then the smallest.
+    fold_of, loads = np.empty(len(sizes), np.int64), [(0, fold) for fold in range(n_folds)]
+    for group in np.argsort(np.random.default_rng(seed).permutation(len(sizes))).tolist():
+        load, fold = loads[0]
+        fold_of[group] = fold
+        heapq.heapreplace(loads, (load + sizes[group], fold))
+    for fold in range(n_folds):
+        in_pool = fold_of[groups] != fold
+        yield np.flatnonzero(in_pool), np.flatnonzero(~np.isin(copies, copies[in_pool]))
+
+
+def _copies(batch: Batch) -> Ints:
+    """For each instance, a number that it shares with those of the same words or features."""
+    keys = batch.sentence.tolist() if isinstance(batch, WordBatch) else _fingerprints(batch)
+    if batch.parts is not None:
+        keys = list(zip(keys, _fingerprints(batch.parts), strict=True))
+    for i, shape in batch.shapes.items():
+        keys[i] = keys[i], shape.pairs.tobytes()
+    for i in np.flatnonzero(batch.lengths == 0).tolist():  # an empty instance gives nothing away
+        keys[i] = -1 - i
+    return pd.factorize(pd.Series(keys, dtype=object))[0]
+
+
+def _fingerprints(batch: Batch) -> list[Any]:
+    """Two rows that differ by more than rounding differ in a random sum of their entries."""
+    matrix = batch.matrix
+    weights = np.random.default_rng(0).normal(size=matrix.shape[1])
+    if isinstance(matrix, Dense):  # without BLAS, whose rounding depends on a row's place
+        sums = np.concatenate([(block * weights).sum(axis=1) for block in matrix.blocks()])
+    else:
+        sums = matrix @ weights
+    return [sums[a:b].tobytes() for a, b in pairwise(batch.offsets.tolist())]

@@ -5,6 +5,7 @@ its own.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,36 @@ def _split(label: Label) -> tuple[str, Label]:
 
 
 _PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
+
+
+def write_spans(labels: Sequence[Label]) -> bool:
+    """Whether these are the labels of a scheme such as IOB2 or BIOES."""
+    prefixes = {_split(label)[0] for label in labels if label != "O"}
+    return bool(prefixes & set("BI")) and "" not in prefixes
+
+
+def known_span_f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
+    """F1 of whole spans, over the words whose true label is known: a span ends where those do."""
+    true, predicted = set[Any](), set[Any]()
+    for i, (gold, guess) in enumerate(zip(y_true, y_pred, strict=True)):
+        seen = ["O" if known is None else label for known, label in zip(gold, guess, strict=True)]
+        for found, labels in (true, gold), (predicted, seen):
+            found.update((i, *span) for span in _spans(labels))
+    return 2 * len(true & predicted) / max(len(true) + len(predicted), 1)
+
+
+def _spans(labels: list[Any]) -> list[list[Any]]:
+    spans: list[list[Any]] = []
+    is_open = False
+    for t, label in enumerate(labels):
+        if label is not None and label != "O":
+            prefix, kind = _split(label)
+            if is_open and spans[-1][1:] == [t, kind] and prefix not in ("B", "S", "U"):
+                spans[-1][1] += 1
+            else:
+                spans.append([t, t + 1, kind])
+            is_open = prefix not in ("E", "L", "S", "U")
+    return spans
 
 
 def span_numbers(labels: Sequence[Label], values: Ints, owner: Ints) -> Ints:

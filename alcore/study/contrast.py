@@ -9,11 +9,10 @@ from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
 
 from alcore._utils.arrays import Floats
-from alcore._utils.checks import number
 from alcore.study import plots
 from alcore.study.claims import claim, holm
 from alcore.study.saving import RESAMPLES
-from alcore.study.statistics import crossing, effort, refuse_mixed, widening
+from alcore.study.statistics import crossing, effort, overlap_of, quality, refuse_mixed, widening
 
 
 def compare(
@@ -21,8 +20,8 @@ def compare(
     *,
     baseline: str = "random",
     x: str | None = None,
-    y: str = "accuracy",
-    overlap: float = 0.0,
+    y: str | None = None,
+    overlap: float | None = None,
     plot: bool | str | PathLike[str] = False,
 ) -> pd.DataFrame:
     """Set each query of one experiment against a baseline, fold by fold.
@@ -33,9 +32,10 @@ def compare(
         curves: as `simulate` returns them, with two or more folds.
         baseline: the query that the others are measured against.
         x: the column of effort, such as "cost" or "words_read"; by default the units asked for.
-        y: the column of quality, from 0 to 1.
+        y: the column of quality, from 0 to 1; by default "f1" if there is one, else "accuracy".
         overlap: for folds that share their data, the size of a test set over that of its pool:
             0.25 for five-fold cross-validation. It widens intervals (Nadeau & Bengio, 2003).
+            By default it is `curves.attrs["overlap"]`, which `simulate` sets, or else 0.
         plot: `True` draws the curves and the gains, and a path saves that figure.
 
     Returns:
@@ -48,7 +48,7 @@ def compare(
           score with which the baseline's ends, and a 95 % bootstrap interval over the folds.
           It is NaN if the curve does not get there.
     """
-    number("overlap", overlap, 0)
+    y, overlap = y or quality(curves), overlap_of(curves, overlap)
     grid, heights = _on_one_grid(curves, baseline, x or _effort(curves), y)
     weights = _trapezoid(grid)
     areas = pd.DataFrame({query: 100 * table @ weights for query, table in heights.items()})

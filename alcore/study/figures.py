@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from alcore.study import plots
 from alcore.study.claims import VERDICTS
+from alcore.study.statistics import quality
 
 WIDTH = 6.8  # inches
 MISTAKES = {
@@ -48,9 +49,10 @@ def learning_curves(
         mistakes: "m_hamming" and "m_global" each add a row.
         overlap: as in `interval`, for the bands over draws.
     """
-    rows = [("one draw", one, "accuracy")]
+    score = quality(pd.concat(one.values()))
+    rows = [("one draw", one, score)]
     if many:
-        rows.append(("mean of draws", many, "accuracy"))
+        rows.append(("mean of draws", many, score))
     if many and all(table["query"].eq("random").any() for table in many.values()):
         rows.append(("paired gain", many, "gain"))
     rows += [(MISTAKES[y][0], many or one, y) for y in mistakes]
@@ -64,8 +66,8 @@ def learning_curves(
             _panel(grid[r, c], table, name, y, overlap if tables is many else 0.0)
             grid[r, c].label_outer()
             grid[r, c].tick_params(labelbottom=True, labelleft=True, labelsize=8.5)
-    lines = {line.get_label(): line for ax in grid[0] for line in ax.get_legend_handles_labels()[0]}
-    figure.legend(handles=list(lines.values()), loc="outside upper center", ncols=6, fontsize=10.5)
+    lines = plots.named_lines(grid[0])
+    plots.add_legend(figure, lines, loc="outside upper center", ncols=6, fontsize=10.5)
     return figure
 
 
@@ -73,9 +75,9 @@ def _panel(ax: Axes, table: pd.DataFrame, title: str, y: str, overlap: float) ->
     if y == "gain":
         plots.gains(ax, table, "", legend=False, overlap=overlap)
     else:
-        plots.curves(ax, table, "", y=y, lines=y == "accuracy", legend=False, overlap=overlap)
-    ax.set_title(title, fontsize=9.5)
-    labels = {"accuracy": "test accuracy", "gain": "over random, points"}
+        plots.curves(ax, table, "", y=y, lines=y not in MISTAKES, legend=False, overlap=overlap)
+    ax.set_title(plots.plain(title), fontsize=9.5)
+    labels = {"accuracy": "test accuracy", "f1": "test F1", "gain": "over random, points"}
     ax.set_ylabel(labels.get(y) or MISTAKES[y][1])
     for line in ax.get_lines():
         line.set_linewidth(min(line.get_linewidth(), 1.2))
@@ -102,7 +104,7 @@ def verdicts(claims: pd.DataFrame, caption: str) -> Figure:
         if len(judged := table.dropna(subset=column)):
             sns.scatterplot(judged, x="x", y="y", linewidth=0, ax=ax, **by, **orders, **LOOKS)
             ax.get_legend().remove()
-        ax.set_xticks(range(len(readings)), readings, rotation=90)
+        ax.set_xticks(range(len(readings)), map(plots.plain, readings), rotation=90)
         ax.set_yticks(list(places.values()), [])
         ax.set(xlabel="", ylabel="", xlim=(-0.6, len(readings) - 0.4), ylim=(len(names), -0.5))
         ax.set_title(title, loc="center", fontsize=9.5)
@@ -126,8 +128,8 @@ def gains(ax: Axes, claims: pd.DataFrame, title: str) -> None:
     by = {"hue": "verdict", "style": "verdict", "size": "verdict"}
     sns.scatterplot(table, x="mean", y="y", linewidth=0, zorder=3, ax=ax, **by, **LOOKS)
     names = [re.sub(r"\w+, ", "", _short(statement), count=1) for statement in table["claim"]]
-    ax.set_yticks(table["y"], names)
-    ax.set_title(title, x=-0.02, ha="right")
+    ax.set_yticks(table["y"], map(plots.plain, names))
+    ax.set_title(plots.plain(title), x=-0.02, ha="right")
     ax.set(xlabel="gain in mean accuracy, points", ylabel="", ylim=(len(table), -1))
     tight: dict[str, Any] = {"borderaxespad": 0, "handletextpad": 0, "columnspacing": 0.5}
     ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, fontsize=8.5, **tight)

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -11,9 +11,10 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from alcore.study.statistics import by_round, effort, interval, labels_needed, mean_curves
+from alcore.study.statistics import by_round, effort, interval, labels_needed, mean_curves, quality
 
 #: Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -42,7 +43,7 @@ AXES = {
     "n_variables": "labelled variables",
     "cost": "cost, in answers",
     "accuracy": "test accuracy, per variable",
-    "gain": "accuracy less that of random, points",
+    "f1": "test F1",
     "m_hamming": r"$M_\mathrm{Hamming}$, wrong labels per question",
     "m_global": r"$M_\mathrm{global}$, share of questions with an error",
 }
@@ -74,6 +75,24 @@ def text(name: object) -> str:
     return TITLES.get(str(name), re.sub("^kappa=", "κ = ", str(name)).replace("$", r"\$"))
 
 
+def plain(words: str) -> str:
+    """A title or a caption that is never read as mathematics, whether or not it is from `text`."""
+    return re.sub(r"(?<!\\)\$", r"\\$", words)
+
+
+def named_lines(axes: Iterable[Axes]) -> dict[str, Line2D]:
+    """The lines that were given a label. matplotlib would leave out one such as `_mine`."""
+    lines = {str(line.get_label()): line for ax in axes for line in ax.get_lines()}
+    return {name: line for name, line in lines.items() if not re.fullmatch(r"_child\d+", name)}
+
+
+def add_legend(owner: Axes | Figure, lines: dict[str, Line2D], **look: Any) -> None:
+    """A legend of `named_lines`."""
+    legend = owner.legend(list(lines.values()), [" "] * len(lines), **look)
+    for entry, name in zip(legend.get_texts(), lines, strict=True):
+        entry.set_text(name)
+
+
 def style(name: str, number: int = 0) -> dict[str, Any]:
     """The label, colour and line of a strategy; one of the user's own goes by its `number`."""
     own = text(name), COLOURS[number % len(COLOURS)], (0, (5, 1, 1, 1, 1, 1))
@@ -89,7 +108,7 @@ def panels(
     """
     plt.rcParams.update(THEME)
     width = width or min(5.2 * columns, 13.5)
-    lines = textwrap.wrap(caption, int(14.5 * width))
+    lines = textwrap.wrap(plain(caption), int(14.5 * width))
     size = width, height * rows + 0.17 * len(lines)
     figure, axes = plt.subplots(rows, columns, figsize=size, layout="constrained", squeeze=False)
     figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8.5, color="#333333")
@@ -120,7 +139,7 @@ def curves(
     table: pd.DataFrame,
     title: str,
     *,
-    y: str = "accuracy",
+    y: str | None = None,
     x: str | None = None,
     start: float = 0.0,
     lines: bool = False,
@@ -130,10 +149,10 @@ def curves(
     """Plot each query's mean curve with a 95 % band over the folds, on a logarithmic axis.
 
     The view begins with the first round, or at the share `start` of the largest x. With `lines`, a
-    vertical line marks where each query first reaches the best accuracy of random, as in the paper.
-    `overlap` widens the bands, as in `interval`.
+    vertical line marks where each query first reaches the best score of random, as in the paper.
+    `overlap` widens the bands, as in `interval`. `y` is as in `areas`.
     """
-    x, shown = x or effort(table), []
+    x, y, shown = x or effort(table), y or quality(table), []
     left = max(start * table[x].max(), table[x].min())
     for number, (name, group) in enumerate(table.groupby("query", sort=False)):
         spent, heights = by_round(group, x).mean(axis=1), by_round(group, y)
@@ -144,27 +163,28 @@ def curves(
     if lines and "random" in set(table["query"]):
         _mark_savings(ax, mean_curves(table), x, y)
     margin = 0.06 * np.ptp(shown) or 0.01
-    ax.set(xscale="log", xlim=(left, table[x].max() * 1.03), title=title)
+    ax.set(xscale="log", xlim=(left, table[x].max() * 1.03), title=plain(title))
     ax.set(ylim=(min(shown) - margin, max(shown) + margin))
     ax.set(xlabel=AXES.get(x, text(x)), ylabel=AXES.get(y, text(y)))
     ax.xaxis.set_major_locator(plt.LogLocator(subs=_ticks(table[x].max() / max(left, 1), ax)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
     if legend:
-        ax.legend()
+        add_legend(ax, named_lines([ax]))
 
 
 def gains(ax: Axes, table: pd.DataFrame, title: str, **options: Any) -> None:
-    """Plot each query's accuracy less that of random in the same fold; options as in `curves`."""
-    keys = ["fold", "round"]
-    random = table[table["query"] == "random"].set_index(keys)["accuracy"]
+    """Plot each query's score less that of random in the same fold; options as in `curves`."""
+    keys, y = ["fold", "round"], quality(table)
+    random = table[table["query"] == "random"].set_index(keys)[y]
     if random.empty:
         raise ValueError("gains are measured against the query 'random', which the table lacks")
-    paired = table.join(random.rename("random"), on=keys).eval("gain = 100 * (accuracy - random)")
+    paired = table.join(random.rename("random"), on=keys).eval(f"gain = 100 * ({y} - random)")
     curves(ax, paired, title, y="gain", **options)
+    ax.set_ylabel(f"{'F1' if y == 'f1' else y} less that of random, points")
     # Room for the bands, but for the widest few.
     outlines = [np.asarray(path.vertices) for band in ax.collections for path in band.get_paths()]
-    ends = [y for outline in outlines for y in outline[:, 1]]
+    ends = [end for outline in outlines for end in outline[:, 1]]
     limits = [*ax.get_ylim(), *np.quantile(ends or [0], [0.02, 0.98])]
     ax.set_ylim(min(limits), max(limits))
 
@@ -178,7 +198,7 @@ def intervals(
     sns.pointplot(rows, orient="y", errorbar=errorbar(overlap), ax=ax, **look)
     ax.axvline(0, color="#666666", linewidth=0.8)
     ax.set_yticks(range(len(rows)), map(text, samples))
-    ax.set(title=title, xlabel=label, ylim=(len(rows) - 0.5, -0.5))
+    ax.set(title=plain(title), xlabel=plain(label), ylim=(len(rows) - 0.5, -0.5))
     ax.grid(visible=True)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from alcore._utils.arrays import Floats
+from alcore._utils.checks import number
 
 
 @dataclass(frozen=True)
@@ -71,20 +72,30 @@ def effort(curves: pd.DataFrame) -> str:
     return "n_instances" if (curves["unit"] == "instance").all() else "n_variables"
 
 
+def quality(curves: pd.DataFrame) -> str:
+    """The column to judge by. Accuracy flatters wherever there is an F1."""
+    return "f1" if "f1" in curves and curves["f1"].notna().all() else "accuracy"
+
+
+def overlap_of(curves: pd.DataFrame, overlap: float | None) -> float:
+    """The given overlap, or else that which `simulate` noted for its folds."""
+    return number("overlap", curves.attrs.get("overlap", 0) if overlap is None else overlap, 0)
+
+
 def areas(
     curves: pd.DataFrame,
     *,
     x: str | None = None,
-    y: str = "accuracy",
+    y: str | None = None,
     log: bool = False,
     start: float = 0.0,
 ) -> pd.DataFrame:
     """The area under each curve over its width, so its mean height: folds down, queries across.
 
     With `log`, the axis is logarithmic, so early rounds count as much as they do in the figures.
-    What lies left of `start` is cut off.
+    What lies left of `start` is cut off. `y` is by default "f1" if there is one, else "accuracy".
     """
-    x = x or effort(curves)
+    x, y = x or effort(curves), y or quality(curves)
 
     def height(curve: pd.DataFrame) -> float:
         spent, level = curve[x].to_numpy(float), curve[y].to_numpy(float)
@@ -124,12 +135,13 @@ def crossing(spent: Floats, height: Floats, level: float) -> float:
 
 
 def labels_saved(curves: pd.DataFrame, share: float = 1.0) -> pd.DataFrame:
-    """The paper's measure (§5.1): the part of the pool left when random's best accuracy is reached.
+    """The paper's measure (§5.1): the part of the pool left when random's best score is reached.
 
-    With `share`, the target is that share of random's best.
+    With `share`, the target is that share of random's best. The score is as in `areas`.
     """
     random = curves[curves["query"] == "random"].groupby("fold")
-    needed = labels_needed(curves, share * random["accuracy"].max())
+    y = quality(curves)
+    needed = labels_needed(curves, share * random[y].max(), y=y)
     return 1 - needed.div(random[effort(curves)].max(), axis=0)
 
 
