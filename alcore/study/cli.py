@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
@@ -19,11 +20,12 @@ from alcore import __version__
 from alcore._utils import orphans
 from alcore._utils.files import atomic_write
 from alcore._utils.parallel import connect, parallel_map
-from alcore.study.results import HOME
+from alcore.study.results import FIGURE, HOME, TABLE, refuse_unlisted
 from alcore.text.streaming import tag_file
 
 NOTEBOOKS = HOME / "notebooks"
 KERNEL = "alcore-reproduce"
+QUICK = "These results come from a quick run.\n"
 #: The minutes that the paper's notebooks take at full scale on two cores, if none of it is cached.
 MINUTES = {"00": 1, "01": 4, "02": 4, "03": 3, "04": 6, "05": 36}
 # ipykernel's own watch on its parent ends it in mid-write, and older ones may miss the death.
@@ -73,7 +75,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _use_cluster(options.scheduler)
         elif address := os.environ.get("ALCORE_SCHEDULER"):
             _use_cluster(address)
-        _prepare(out, quick=options.quick)
+        _prepare(out, notebooks, quick=options.quick)
     except (ValueError, OSError) as error:
         command.error(str(error))
     try:
@@ -112,8 +114,12 @@ def select(names: Sequence[str] | None, *, everything: bool) -> list[Path]:
 
 def figure_names(path: Path) -> list[str]:
     """The figures that a notebook saves."""
+    return _saved(path, "save")
+
+
+def _saved(path: Path, method: str) -> list[str]:
     code = "".join("".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"])
-    return re.findall(r'study\.save\(\s*"(\w+)"', code)
+    return re.findall(rf'study\.{method}\(\s*"(\w+)"', code)
 
 
 def reproduce(notebooks: Sequence[Path], out: Path, *, quick: bool, jobs: int) -> int:
@@ -131,7 +137,7 @@ def reproduce(notebooks: Sequence[Path], out: Path, *, quick: bool, jobs: int) -
                 print(f"{path.stem} took {time.monotonic() - start:.0f} s", file=sys.stderr)
             except papermill.PapermillExecutionError as error:
                 failures.append(f"{path.stem} failed: {error.ename}: {error.evalue}")
-            except RuntimeError as error:  # the kernel died
+            except (RuntimeError, ValueError) as error:  # the kernel died, or a file is in the way
                 failures.append(f"{path.stem} failed: {error}")
     print("\n".join(failures) or f"The results are in {out}", file=sys.stderr)
     return 1 if failures else 0
@@ -145,16 +151,37 @@ def _outlook(left: Sequence[Path]) -> str:
     return f" about {minutes} min left in all on two cores, less what is cached"
 
 
-def _prepare(out: Path, *, quick: bool) -> None:
-    """Make the folder, and keep small-scale results from replacing full-scale ones."""
+def _prepare(out: Path, notebooks: Sequence[Path], *, quick: bool) -> None:
+    """Make the folder, unless the run would replace full-scale results or someone's own files."""
     marker = out / "notebooks" / "quick"
     if quick and (out / "manifest.json").exists() and not marker.exists():
         raise ValueError(f"{out} holds full-scale results; give a quick run another --out")
+    if marker.exists() and marker.read_bytes().strip() != QUICK.strip().encode():
+        raise _not_ours(marker)
+    for path in notebooks:
+        files = [name + suffix for name in _saved(path, "save") for suffix in FIGURE]
+        files += [name + suffix for name in _saved(path, "save_table") for suffix in TABLE]
+        refuse_unlisted(out, files + ["claims.csv"] * len(_saved(path, "save_claims")))
+        _refuse_own_notebook(out / "notebooks" / path.name)
     marker.parent.mkdir(parents=True, exist_ok=True)
     if quick:
-        marker.write_text("These results come from a quick run.\n")
+        marker.write_text(QUICK)
     else:
         marker.unlink(missing_ok=True)
+
+
+def _refuse_own_notebook(path: Path) -> None:
+    """papermill notes where it wrote a notebook, which for this command's copies is nowhere."""
+    with suppress(ValueError, KeyError, TypeError):
+        if not path.exists():
+            return
+        if json.loads(path.read_bytes())["metadata"]["papermill"]["output_path"] is None:
+            return
+    raise _not_ours(path)
+
+
+def _not_ours(path: Path) -> ValueError:
+    return ValueError(f"{path} is not from this command; move it, or choose another --out")
 
 
 def _use_cluster(address: str) -> None:
@@ -200,6 +227,7 @@ def _execute(path: Path, out: Path, *, quick: bool, jobs: int) -> None:
     )
     # The copy opens with the usual kernel, and finds the figures one folder up.
     text = _without_progress(nbformat.writes(executed)).replace(KERNEL, "python3")
+    _refuse_own_notebook(out / "notebooks" / path.name)
     with atomic_write(out / "notebooks" / path.name) as scratch:
         scratch.write_text(text if quick else text.replace("(../figures/", "(../"), "utf-8")
 

@@ -51,7 +51,7 @@ class Study:
         """Announce how many curves the next calls compute, so that one bar times them all."""
         self._bar = _new_bar(curves, show=self.progress)
 
-    def simulate(self, model: Learner, X: Any, y: Any, **options: Any) -> pd.DataFrame:
+    def simulate(self, model: Learner, X: Any, y: Any = None, **options: Any) -> pd.DataFrame:
         """`alcore.simulate`, with each run cached. Runs that involve your own code are not.
 
         `n_jobs` and `progress` default to the notebook's `jobs` and `progress`. A bar that `expect`
@@ -59,7 +59,9 @@ class Study:
         """
         n_jobs, progress = options.pop("n_jobs", None), options.pop("progress", None)
         runs = plan(model, X, y, **options)
-        return self._curves(runs, len(runs), n_jobs, progress)
+        curves = self._curves(runs, len(runs), n_jobs, progress)
+        curves.attrs["overlap"] = runs[0][0].overlap
+        return curves
 
     def repeat(
         self,
@@ -123,6 +125,11 @@ class Study:
         """Put this notebook's rows, made by `claim`, in the claims table in `out`."""
         if self.out:
             results.save_claims(self.out, notebook, claims, self.parameters)
+
+    def discard(self, name: str) -> None:
+        """Remove from `out` an earlier run's result that this run does not make."""
+        if self.out:
+            results.discard(self.out, name)
 
     def stored(self, name: str) -> pd.DataFrame:
         """A table of the full-scale results that come with alcore."""

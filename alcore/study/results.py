@@ -1,7 +1,11 @@
 """The folder of results: figures, their tables, the claims and one manifest."""
 
+import csv
 import json
+import os
 import platform
+import re
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -10,18 +14,24 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 from matplotlib.figure import Figure
+from pandas.api.types import is_integer_dtype, is_numeric_dtype
 
 from alcore import __version__
 from alcore._utils.caching import PACKAGE, cache_folder
 from alcore._utils.files import atomic_write
+from alcore.data.readers.tables import guard
 
 #: The version of the manifest and of the tables that it lists.
-FORMAT = 1
+FORMAT = 2
+FIGURE, TABLE = (".png", ".pdf", ".csv"), (".csv", ".csv.gz")
 _LIBRARIES = (
     *("numpy", "scipy", "numba", "llvmlite", "scikit-learn"),
     *("pandas", "matplotlib", "seaborn", "nltk"),
 )
-_FORMULA = r"^('*[=+\-@\t\r])"
+_NO_TEXT = re.compile(
+    r"'*\s*([+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|[+-]?inf(inity)?|true|false|)\s*", re.IGNORECASE
+)
+_GUARD_1 = r"^'('*[=+\-@\t\r])"
 #: A wheel carries the notebooks and the figures in the package; a checkout has them beside it.
 HOME = PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent
 
@@ -36,23 +46,28 @@ def shipped(file: str) -> Path:
 
 def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     """A table that the study saved, checked against the format of the manifest beside it."""
-    _manifest(Path(path).parent)
+    path = Path(path)
+    results = _results(path.parent)
+    current = {name: entry for name, entry in results.items() if "files" in entry}
+    is_old = path.name in _files(results) - _files(current)
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], encoding="utf-8-sig")
-    return table.replace("^'" + _FORMULA[1:], r"\1", regex=True)
+    return table.replace(_GUARD_1, r"\1", regex=True) if is_old else _each_text(table, _unmarked)
 
 
 def save_figure(
     folder: Path, name: str, figure: Figure, table: pd.DataFrame, parameters: dict[str, Any]
 ) -> None:
     """Write `name` as PNG, PDF and CSV, the same bytes every time, and list it in the manifest."""
-    _manifest(folder)
+    _reserve(folder, name, files := [name + end for end in FIGURE])
     with atomic_write(folder / f"{name}.png") as scratch:
         figure.savefig(
             scratch, dpi=max(130, 1400 // figure.get_figwidth()), metadata={"Software": None}
         )
     with atomic_write(folder / f"{name}.pdf") as scratch:
         figure.savefig(scratch, metadata={"CreationDate": None})
-    save_table(folder, name, table, parameters)
+    with _lock():
+        _write_table(folder / f"{name}.csv", table)
+        _record(folder, name, files, parameters)
 
 
 def save_table(
@@ -64,21 +79,62 @@ def save_table(
     compress: bool = False,
 ) -> None:
     """Write `name` as CSV, the same bytes every time, and list it in the manifest."""
-    _manifest(folder)
+    file = f"{name}.csv.gz" if compress else f"{name}.csv"
+    _reserve(folder, name, [file])
     with _lock():
-        _write_table(folder / (f"{name}.csv.gz" if compress else f"{name}.csv"), table)
-        _record(folder, name, parameters)
+        _write_table(folder / file, table)
+        _record(folder, name, [file], parameters)
 
 
 def save_claims(folder: Path, name: str, claims: pd.DataFrame, parameters: dict[str, Any]) -> None:
     """Replace the rows of `claims.csv` that come from the notebook `name`."""
     path, claims = folder / "claims.csv", claims.assign(notebook=name)
+    _reserve(folder, f"claims/{name}", [path.name])
     with _lock():
         if path.exists():
             others = read_table(path)
             claims = pd.concat([others[others["notebook"] != name], claims])
-        _write_table(path, claims.sort_values("notebook", kind="stable"))
-        _record(folder, f"claims/{name}", parameters)
+        _write_table(path, claims.sort_values("notebook", kind="stable").reset_index(drop=True))
+        _record(folder, f"claims/{name}", [path.name], parameters)
+
+
+def discard(folder: Path, name: str) -> None:
+    """Remove a result, if the manifest lists it."""
+    with _lock():
+        results = _results(folder)
+        if name in results:
+            for file in _files({name: results.pop(name)}) & {name + end for end in FIGURE + TABLE}:
+                (folder / file).unlink(missing_ok=True)
+            _write_manifest(folder, results)
+
+
+def refuse_unlisted(folder: Path, files: Iterable[str]) -> list[str]:
+    """Refuse to replace a file that the manifest does not list, and return those that are new."""
+    listed = _files(_results(folder))
+    new = [file for file in files if file not in listed]
+    for file in new:
+        if os.path.lexists(folder / file):
+            raise ValueError(
+                f"{folder / file} is not listed in {folder / 'manifest.json'}, so it is not "
+                "replaced; move it, or choose another folder as out"
+            )
+    return new
+
+
+def _files(results: dict[str, Any]) -> set[str]:
+    """A result of format 1 does not name its files, which are called after it."""
+    files = set()
+    for name, entry in results.items():
+        stem = "claims" if name.startswith("claims/") else name
+        files.update(entry.get("files", [stem + end for end in FIGURE + TABLE]))
+    return files
+
+
+def _reserve(folder: Path, name: str, files: list[str]) -> None:
+    """List new files before they are written, so that a run that dies there can be repeated."""
+    with _lock():
+        if new := refuse_unlisted(folder, files):
+            _list(folder, name, new)
 
 
 def _lock() -> FileLock:
@@ -87,33 +143,69 @@ def _lock() -> FileLock:
 
 
 def _write_table(path: Path, table: pd.DataFrame) -> None:
-    # The apostrophe keeps a spreadsheet from running a name such as "=1+1".
-    as_text = table.replace(_FORMULA, r"'\1", regex=True)
+    if any(table.index.names) or not is_integer_dtype(table.index):  # it names the rows
+        repeated = [name for name in table.index.names if name in table.columns]
+        table = table.drop(columns=repeated).reset_index()
+    table = _each_text(table, _marked)
+    options: dict[str, Any] = {"index": False, "float_format": "%.6g", "lineterminator": "\n"}
+    if "\r" in table.to_csv(**options):  # which not every Python quotes
+        options["quoting"] = csv.QUOTE_NONNUMERIC
     packing = {"method": "gzip", "mtime": 0} if path.suffix == ".gz" else None
     with atomic_write(path) as scratch:
-        as_text.to_csv(
-            scratch, index=False, float_format="%.6g", lineterminator="\n", compression=packing
-        )
+        table.to_csv(scratch, compression=packing, **options)
 
 
-def _manifest(folder: Path) -> dict[str, Any]:
+def _marked(cell: str) -> str:
+    """With an apostrophe before a formula, and before what would not read back as text."""
+    return f"'{cell}" if _NO_TEXT.fullmatch(cell) else guard(cell)
+
+
+def _unmarked(cell: str) -> str:
+    return cell[1:] if _marked(cell[1:]) == cell else cell
+
+
+def _each_text(table: pd.DataFrame, change: Callable[[str], str]) -> pd.DataFrame:
+    """The table with every string of its header and its cells changed."""
+
+    def changed(cell: Any) -> Any:
+        return change(cell) if isinstance(cell, str) else cell
+
+    table = table.rename(columns=changed)
+    for j, (_, column) in enumerate(table.items()):
+        if not is_numeric_dtype(column):
+            kind = object if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+            table.isetitem(j, pd.Series(map(changed, column), table.index, kind))
+    return table
+
+
+def _results(folder: Path) -> dict[str, Any]:
+    """The manifest's entry for each result."""
     path = folder / "manifest.json"
     if not path.exists():
-        return {"format": FORMAT, "results": {}}
+        return {}
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))
-        found = int(manifest["format"])
-    except (ValueError, KeyError, TypeError):
+        if (found := int(manifest["format"])) <= FORMAT:
+            return {name: dict(entry) for name, entry in manifest["results"].items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise ValueError(f"{path} is not a manifest of alcore's results") from None
-    if found > FORMAT:
-        raise ValueError(f"{path} has format {found}, which needs a newer alcore")
-    return manifest
+    raise ValueError(f"{path} has format {found}, which needs a newer alcore")
 
 
-def _record(folder: Path, name: str, parameters: dict[str, Any]) -> None:
-    manifest = _manifest(folder)
+def _record(folder: Path, name: str, files: list[str], parameters: dict[str, Any]) -> None:
     versions = {"alcore": __version__, "python": platform.python_version()}
     versions |= {library: version(library) for library in _LIBRARIES}
-    manifest["results"][name] = {"parameters": parameters, "versions": versions}
+    _list(folder, name, files, parameters=parameters, versions=versions)
+
+
+def _list(folder: Path, name: str, files: list[str], **more: Any) -> None:
+    results = _results(folder)
+    entry = results.setdefault(name, {})
+    entry |= {"files": sorted({*entry.get("files", ()), *files}), **more}
+    _write_manifest(folder, results)
+
+
+def _write_manifest(folder: Path, results: dict[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, "results": results}, indent=1, sort_keys=True)
     with atomic_write(folder / "manifest.json") as scratch:
-        scratch.write_text(json.dumps(manifest, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+        scratch.write_text(text + "\n", encoding="utf-8")

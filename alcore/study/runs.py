@@ -1,9 +1,12 @@
 """Runs cached one by one, under a key that covers all that a curve depends on."""
 
 import dataclasses
-import pickle
+import gzip
+import json
+import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -48,17 +51,33 @@ def cached_curves(
     for curve in execute(missing(), jobs):
         slot, path = pending.popleft()
         curves[slot] = curve
-        if path and not sources_changed():
-            with atomic_write(path) as scratch:
-                curve.to_pickle(scratch)
+        _store(path, curve)
         on_curve(False)
     return pd.concat(curves, ignore_index=True)
 
 
+def cached_table(function: Callable[..., pd.DataFrame], *arguments: Any) -> pd.DataFrame:
+    """`function(*arguments)`, from the same cache."""
+    path = _path((function, *arguments))
+    if (table := _load(path)) is None:
+        _store(path, table := function(*arguments))
+    return table
+
+
+def _store(path: Path | None, table: pd.DataFrame) -> None:
+    """As JSON, which any environment reads, and gzipped for the checksum."""
+    if path is None or sources_changed():
+        return
+    text = json.dumps(table.to_dict("list"))
+    if pd.DataFrame(json.loads(text)).equals(table):  # a name that is a tuple would become a list
+        with suppress(OSError), atomic_write(path) as scratch:
+            scratch.write_bytes(gzip.compress(text.encode()))
+
+
 def _load(path: Path | None) -> pd.DataFrame | None:
     try:
-        return pd.read_pickle(path) if path else None
-    except (OSError, EOFError, pickle.UnpicklingError):
+        return pd.DataFrame(json.loads(gzip.decompress(path.read_bytes()))) if path else None
+    except (OSError, EOFError, ValueError, zlib.error):
         return None
 
 
@@ -66,12 +85,12 @@ class _NotOursError(Exception):
     """The run involves code from outside the package, whose changes no key could follow."""
 
 
-def _path(run: Planned) -> Path | None:
+def _path(run: tuple[Any, ...]) -> Path | None:
     try:
         key = joblib.hash((_LIBRARIES, _essence(run)))
     except _NotOursError:
         return None
-    return cache_folder() / "runs" / source_digest() / f"{key}.pickle"
+    return cache_folder() / "runs" / source_digest() / f"{key}.json.gz"
 
 
 def _essence(x: Any) -> Any:

@@ -5,11 +5,9 @@ from copy import copy
 from dataclasses import replace
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
-from alcore._utils.caching import cache_folder, source_digest
 from alcore.data.features.tokens import token_features
 from alcore.data.spans import spans
 from alcore.loop import Strategy
@@ -18,6 +16,7 @@ from alcore.selection.pool import Pool
 from alcore.selection.reading import worth_reading
 from alcore.simulation import curve, plan
 from alcore.study.baselines.fine_tuning import fine_tune
+from alcore.study.runs import cached_table
 from alcore.study.statistics import crossing
 from alcore.study.text_tasks import TextTask, sample_words, text_task
 from alcore.text.tagger import Tagger
@@ -37,8 +36,7 @@ def measure(
     spans have the mean `confidence` and the `precision` of the spans found in the test set, and
     their `calibration_error`. `n_words` cuts the pool and the test set to that size.
     """
-    cached = joblib.Memory(cache_folder() / "runs" / source_digest(), verbose=0).cache(_measure)
-    return cached(corpus, seed, list(answers), pretrained, n_words)
+    return cached_table(_measure, corpus, seed, list(answers), pretrained, n_words)
 
 
 def _measure(

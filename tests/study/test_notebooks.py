@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import papermill
 import psutil
 import pytest
@@ -21,7 +22,7 @@ from nbclient import NotebookClient
 
 import alcore as al
 from alcore import study
-from alcore.study import cli, read_table
+from alcore.study import cli, read_table, results
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -53,9 +54,9 @@ def test_committed_results_come_from_the_full_scale_parameters(path):
     full = path.parent / "full" / f"{path.stem}.yaml"
     wanted = yaml.safe_load(full.read_text()) if full.exists() else {}
     assert wanted.keys() <= papermill.inspect_notebook(str(path)).keys()
-    results = json.loads((ROOT / "figures" / "manifest.json").read_text())["results"]
+    listed = json.loads((ROOT / "figures" / "manifest.json").read_text())["results"]
     for name in cli.figure_names(path):
-        assert wanted.items() <= results[name]["parameters"].items()
+        assert wanted.items() <= listed[name]["parameters"].items()
         assert len(read_table(ROOT / "figures" / f"{name}.csv"))
 
 
@@ -98,6 +99,7 @@ def test_papermill_fails_on_a_misspelt_parameter(tmp_path):
 
 
 def test_a_sweep_saves_a_figure_and_a_table_with_the_column_kappa(tmp_path):
+    results.save_table(tmp_path / "results", "figure2_draws", pd.DataFrame({"stale": [1]}), {})
     small = "{kappas: [0.1, 0.6], n: 60, seeds: []}"
     command = [sys.executable, "-m", "papermill", NOTEBOOKS[2], "out.ipynb", "-y", small]
     subprocess.run(
@@ -105,6 +107,7 @@ def test_a_sweep_saves_a_figure_and_a_table_with_the_column_kappa(tmp_path):
     )
     assert set(read_table(tmp_path / "results" / "figure2.csv")["kappa"]) == {0.1, 0.6}
     assert (tmp_path / "results" / "figure2.png").stat().st_size > 10_000
+    assert not (tmp_path / "results" / "figure2_draws.csv").exists()
 
 
 def test_a_quick_verdict_with_several_workers_leaves_the_figures_alone(tmp_path, monkeypatch):
@@ -148,6 +151,7 @@ def test_a_failing_notebook_is_named_and_the_rest_run(tmp_path, capsys):
     assert cli.reproduce(paths, tmp_path / "out", quick=True, jobs=1) == 1
     assert "10_a failed: FileNotFoundError: no Cora" in capsys.readouterr().err
     assert [path.name for path in (tmp_path / "out" / "notebooks").iterdir()] == ["11_b.ipynb"]
+    cli._prepare(tmp_path / "out", paths, quick=True)  # its own copy may be replaced
 
 
 ENDLESS = """
@@ -209,7 +213,7 @@ def test_the_wheel_carries_every_module_notebook_and_stored_result(tmp_path):
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
     read = re.findall(r'study\.(stored|show)\(\\"(\w+)', "".join(map(Path.read_text, NOTEBOOKS)))
     assert ("stored", "figure2_draws") in read
-    results = [ROOT / "figures" / f"{n}.{'png' if how == 'show' else 'csv'}" for how, n in read]
-    files = [*NOTEBOOKS, *ROOT.glob("notebooks/full/*"), *results, ROOT / "figures/manifest.json"]
+    stored = [ROOT / "figures" / f"{n}.{'png' if how == 'show' else 'csv'}" for how, n in read]
+    files = [*NOTEBOOKS, *ROOT.glob("notebooks/full/*"), *stored, ROOT / "figures/manifest.json"]
     assert {f"alcore/{path.relative_to(ROOT).as_posix()}" for path in files} <= names
     assert {path.relative_to(ROOT).as_posix() for path in ROOT.glob("alcore/**/*.py")} <= names

@@ -1,3 +1,4 @@
+import gzip
 import inspect
 import json
 import shutil
@@ -125,11 +126,15 @@ def test_a_study_takes_every_option_of_simulate(computed, capsys, progress):
     pd.testing.assert_frame_equal(curves, al.simulate(*given, **options), check_exact=True)
 
 
-def test_a_damaged_cache_entry_is_computed_again(computed, tmp_path):
+def test_a_cache_entry_is_plain_data_and_a_damaged_one_is_computed_again(computed, tmp_path):
     expected = small()
-    (entry,) = tmp_path.glob("runs/*/*.pickle")
-    entry.write_bytes(entry.read_bytes()[:50])
-    pd.testing.assert_frame_equal(small(), expected)
+    (entry,) = tmp_path.glob("runs/*/*")
+    whole = entry.read_bytes()
+    assert json.loads(gzip.decompress(whole)) == expected.to_dict("list")
+    for damaged in whole[:50], whole[:50] + b"??" + whole[52:], gzip.compress(b"7"), b"":
+        entry.write_bytes(damaged)
+        pd.testing.assert_frame_equal(small(), expected)
+    assert len(computed) == 5
 
 
 def test_repeat_draws_new_data_for_each_seed(computed):

@@ -1,0 +1,117 @@
+"""A folder of results keeps text as text, and harms no file that it does not list."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from matplotlib import pyplot as plt
+
+from alcore.data.readers.tables import guard
+from alcore.study import areas, cli, compare, figures, labels_saved, plots, read_table, results
+from alcore.study import savings as mean_savings
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MARKED = ["'007", "' =1", "'=1", "=1", " =1", "'"]
+NAMES = [*MARKED, "a\r=1", "\r=1", "a\n=1", "＝1", "NA", "nan", "", " ", "'tis"]
+
+
+def curves(names=("random", "_mine")):
+    rows = [
+        (name, "variable", fold, n, 10 * (n + 1), 0.9, 0.1 * (n + j) + 0.01 * fold * j)
+        for j, name in enumerate(names, 1)
+        for fold in range(2)
+        for n in range(3)
+    ]
+    return pd.DataFrame(
+        rows, columns=["query", "unit", "fold", "round", "n_variables", "accuracy", "f1"]
+    )
+
+
+@pytest.mark.parametrize("names", [NAMES, ["007", "1.10"], ["True"], ["inf", "1e3"], [" "]])
+@pytest.mark.parametrize("kind", [str, object, "category"])
+def test_text_reads_back_and_is_no_formula(tmp_path, names, kind):
+    table = pd.DataFrame({"=SUM(1)": pd.Series(names, dtype=kind), "007": -0.5})
+    results.save_table(tmp_path, "t", table, {})
+    assert read_table(tmp_path / "t.csv").to_dict("list") == table.to_dict("list")
+    with (tmp_path / "t.csv").open(newline="", encoding="utf-8") as file:
+        cells = [row[0] for row in csv.reader(file)]
+    assert len(cells) == 1 + len(names)
+    assert all(cell[0] == "'" or guard(cell) == cell for cell in cells)
+
+
+def test_the_table_of_compare_keeps_its_names(tmp_path):
+    results.save_table(tmp_path, "t", compare(curves(["random", "007"])), {})
+    assert list(read_table(tmp_path / "t.csv")["query"]) == ["007", "random"]
+
+
+@pytest.mark.parametrize("fixture", ["results-1-marks", "results-2"])
+def test_a_stored_table_reads_the_same_beside_a_new_one(tmp_path, fixture):
+    folder = shutil.copytree(FIXTURES / fixture, tmp_path / "out")
+    results.save_table(folder, "new", pd.DataFrame({"a": ["007"]}), {})
+    for path in FIXTURES / fixture, folder:
+        assert read_table(path / "names.csv").to_dict("list") == {"'=name": MARKED}
+    results.save_table(folder, "names", pd.DataFrame({"a": ["007"]}), {})
+    assert read_table(folder / "names.csv")["a"].item() == "007"
+
+
+@pytest.mark.parametrize("file", ["t.png", "t.pdf", "claims.csv", "t.csv.gz", "u.csv"])
+def test_a_file_that_the_manifest_does_not_list_is_neither_replaced_nor_removed(tmp_path, file):
+    table = pd.DataFrame({"a": [1]})
+    results.save_table(tmp_path, "t", table, {})
+    (tmp_path / file).write_text("mine")
+    with pytest.raises(ValueError, match=f"{file} is not listed"):  # noqa: PT012
+        results.save_table(tmp_path, "u", table, {})
+        results.save_table(tmp_path, "t", table, {}, compress=True)
+        results.save_claims(tmp_path, "t", table, {})
+        results.save_figure(tmp_path, "t", plt.Figure(), table, {})
+    for name in "tu":
+        results.discard(tmp_path, name)
+    assert (tmp_path / file).read_text() == "mine"
+    assert not (tmp_path / "t.csv").exists()
+
+
+def test_a_save_that_fails_halfway_can_be_repeated(tmp_path):
+    with pytest.raises(AttributeError):
+        results.save_figure(tmp_path, "t", plt.Figure((14, 1)), None, {})
+    results.save_figure(tmp_path, "t", plt.Figure((14, 1)), curves(), {})
+    entry = json.loads((tmp_path / "manifest.json").read_text())["results"]["t"]
+    assert entry["files"] == ["t.csv", "t.pdf", "t.png"]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *("figure1.png", "figure2_draws.csv", "claims.csv", "manifest.json"),
+        *("notebooks/00_tour.ipynb", "notebooks/quick"),
+    ],
+)
+def test_the_command_refuses_a_foreign_file_before_it_runs(tmp_path, monkeypatch, capsys, file):
+    monkeypatch.delattr(cli, "reproduce")
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(cli.NOTEBOOKS / "00_tour.ipynb", tmp_path / file)
+    with pytest.raises(SystemExit):
+        cli.main(["reproduce", "--out", str(tmp_path)])
+    assert str(tmp_path / file) in capsys.readouterr().err
+
+
+def test_names_and_titles_are_drawn_as_they_are():
+    title = "US$_a_b$"
+    figure, (left, right) = plots.panels(1, 2, title)
+    plots.curves(left, curves(), title)
+    plots.intervals(right, {title: [0.1, 0.2]}, plots.text(title), title)
+    paper = figures.learning_curves({title: curves()}, {title: curves()}, title)
+    for drawn, legend in (figure, left.get_legend()), (paper, paper.legends[0]):
+        drawn.draw_without_rendering()
+        assert [entry.get_text() for entry in legend.get_texts()][1:] == ["_mine"]
+        plt.close(drawn)
+    assert left.get_title("left") == right.get_title("left") == r"US\$_a_b\$"
+    assert left.get_ylabel() == "test F1"
+
+
+@pytest.mark.parametrize("measure", [areas, labels_saved, mean_savings])
+def test_curves_are_judged_by_their_f1(measure):
+    renamed = curves().drop(columns="accuracy").rename(columns={"f1": "accuracy"})
+    assert str(measure(curves())) == str(measure(renamed))
