@@ -21,10 +21,11 @@ UNITS = {
 }
 
 
-def leads(scores: pd.DataFrame) -> pd.DataFrame:
+def leads(scores: pd.DataFrame, *, overlap: float = 0.0) -> pd.DataFrame:
     """From folds down and methods across: each mean, and the first's paired difference from it."""
     differences = scores.iloc[:, 1:].rsub(scores.iloc[:, 0], axis=0)
-    table = {"score": scores.apply(summary), "first − this": differences.apply(summary)}
+    columns = {"score": scores, "first − this": differences}
+    table = {name: values.apply(summary, overlap=overlap) for name, values in columns.items()}
     return pd.DataFrame(table, index=scores.columns).fillna("")
 
 
@@ -47,7 +48,7 @@ def both_units(
     return pd.concat(curves, ignore_index=True)
 
 
-def savings(curves: pd.DataFrame, y: str, share: float) -> pd.DataFrame:
+def savings(curves: pd.DataFrame, y: str, share: float, *, overlap: float = 0.0) -> pd.DataFrame:
     """What each query needs to reach a `share` of the score `y` with all labels.
 
     Both units count labelled variables. "saved" is the percentage fewer than random needs with the
@@ -59,31 +60,40 @@ def savings(curves: pd.DataFrame, y: str, share: float) -> pd.DataFrame:
         needed = labels_needed(table, goal, x="n_variables", y=y)
         saved = 1 - needed.div(needed["random"], axis=0)
         columns = {
-            "area": areas(table, x="n_variables", y=y).apply(summary),
+            "area": areas(table, x="n_variables", y=y).apply(summary, overlap=overlap),
             "labels": needed.mean().round().astype(int),
-            "saved": saved.apply(summary, digits=0),
+            "saved": saved.apply(summary, digits=0, overlap=overlap),
         }
         tables[UNITS[str(unit)][0]] = pd.DataFrame(columns)
     return pd.concat(tables)
 
 
 def overview(
-    scores: pd.DataFrame, curves: pd.DataFrame, y: str, variables: str, caption: str
+    scores: pd.DataFrame,
+    curves: pd.DataFrame,
+    y: str,
+    variables: str,
+    caption: str,
+    *,
+    overlap: float = 0.0,
 ) -> tuple[Figure, Axes]:
     """The methods' scores, and the curves against labelled `variables`.
 
     The first panel is returned empty, for a picture of one prediction.
     """
     figure, (picture, beside, *below) = plots.panels(2, 2, caption, height=3.3)
-    plots.intervals(beside, dict(scores.items()), "(b) Against the baselines", f"test {y}, %")
-    low, high = 100 * np.array([interval(scores[name])[1:] for name in scores]).T
+    plots.intervals(
+        beside, dict(scores.items()), "(b) Against the baselines", f"test {y}, %", overlap=overlap
+    )
+    low, high = 100 * np.array([interval(scores[name], overlap=overlap)[1:] for name in scores]).T
     margin = 0.1 * (high.max() - low.min())
     if margin > 0:
         beside.set_xlim(low.min() - margin, high.max() + margin)
     for ax, letter, (unit, (kind, _)) in zip(below, "cd", UNITS.items(), strict=True):
         title = f"({letter}) {kind.capitalize()} labels"
-        plots.curves(ax, curves[curves["unit"] == unit], title, x="n_variables", y=y, start=0.01)
-        ax.set(xlabel=f"labelled {variables}", ylabel=f"test {y}")
+        own = curves[curves["unit"] == unit]
+        plots.curves(ax, own, title, x="n_variables", y=y, start=0.01, overlap=overlap)
+        ax.set(xlabel=plots.plain(f"labelled {variables}"), ylabel=plots.plain(f"test {y}"))
     limits = [limit for ax in below for limit in ax.get_ylim()]
     for ax in below:
         ax.set_ylim(min(limits), max(limits))

@@ -5,7 +5,6 @@ from matplotlib.figure import Figure
 
 from alcore.study import plots
 from alcore.study.encoded_roles import draw_roles
-from alcore.study.statistics import interval
 from alcore.study.text_runs import (
     PERCEPTRON,
     SENTENCES,
@@ -14,11 +13,12 @@ from alcore.study.text_runs import (
     measure_fine_tuning,
     summarise,
 )
-from alcore.study.text_tasks import ENGLISH
+from alcore.study.text_tasks import ENGLISH, OVERLAP
 from alcore.study.text_tasks import text_task as text_task
 
 __all__ = [
     "ENGLISH",
+    "OVERLAP",
     "TITLES",
     "draw_roles",
     "figure",
@@ -49,7 +49,7 @@ def figure(table: pd.DataFrame, tuned: pd.DataFrame) -> Figure:
     corpora = table.groupby("corpus", sort=False)
     columns = min(len(corpora), 3)
     caption = (
-        f"Means over {table['seed'].nunique()} seeds, with 95 % intervals that do not allow for "
+        f"Means over {table['seed'].nunique()} seeds, with 95 % intervals that are widened for "
         "the overlap of their data. Dots mark 100, 200 and 500 answers. F1 is of whole entities; "
         "on Cora it is the mean over the fields, by word. Fine-tuning has one seed."
     )
@@ -64,7 +64,8 @@ def figure(table: pd.DataFrame, tuned: pd.DataFrame) -> Figure:
                 ax.axhline(y.item(), color=colour, linestyle=line, linewidth=1, label=label)
                 continue
             ax.plot(x, y, color=colour, linestyle=line, label=label)
-            ends = zip(*(interval(100 * f1)[1:] for _, f1 in rounds["f1"]), strict=True)
+            errorbar = plots.errorbar(OVERLAP[str(corpus)])
+            ends = zip(*(errorbar(100 * f1) for _, f1 in rounds["f1"]), strict=True)
             ax.fill_between(x, *ends, color=colour, alpha=0.14, linewidth=0)
             marked = rounds["n_answers"].mean().isin([100, 200, 500]) & (method == SPANS)
             ax.plot(x[marked], y[marked], "o", color=colour, markersize=3.5)

@@ -17,6 +17,12 @@ ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
 CORPORA = ("wikigold", "anem", "spanish", "dutch", "uner", "cora")
 POOL_WORDS, TEST_WORDS = 30_000, 15_000  # of CoNLL-2002's training and test sets
 BLOCK = 10  # sentences that stay together where a corpus marks no documents
+#: The size of the test set over that of the rest, as `interval` takes it.
+OVERLAP = dict.fromkeys(("wikigold", "anem", "cora"), 3 / 7) | {
+    "spanish": TEST_WORDS / POOL_WORDS,
+    "dutch": TEST_WORDS / POOL_WORDS,
+    "uner": 1.0,
+}
 
 
 @dataclass(frozen=True)
