@@ -1,6 +1,5 @@
 """The query, label, retrain loop, with a person as the expert."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -9,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from alcore._utils.arrays import Ints, Label
+from alcore._utils.arrays import Label
 from alcore._utils.checks import whole_number
+from alcore._utils.warning import warn
 from alcore.annotation import audit, exporting, merging, predicting, report
 from alcore.annotation.agreement import Agreement
 from alcore.annotation.data import Data
@@ -20,9 +20,7 @@ from alcore.annotation.sheet import Question
 from alcore.annotation.whole_spans import Labelled
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
-from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE
-from alcore.data.texts import Texts
 from alcore.loop import Strategy
 from alcore.querying import Query
 from alcore.selection.cost import Cost
@@ -35,8 +33,8 @@ class ActiveLearner:
     """Asks for the labels that the model needs most, and keeps every answer.
 
     Args:
-        model: the learner. Copies of it are trained; see the attribute `model`. If it is fitted,
-            it makes the predictions of an export while the pool has no labels.
+        model: the learner. Copies of it are trained; see the attribute `model`. A fitted `Tagger`
+            is built on. Another fitted model can predict and be audited, but takes no other labels.
         X: the instances, or a corpus, which gets `token_features` and brings its text and labels.
         y: labels to start from, with `None` for unknown. Answers take their place.
         text: a corpus or the tokens of each instance, to show and to export; or what
@@ -47,7 +45,7 @@ class ActiveLearner:
         k: with `unit="variable"`, a question is about up to this many variables of one instance.
         cost: the prices of reading and answering, for the query "value_for_money".
         path: the answer log. If it exists, the work carries on from it. Without one, answers are
-            kept in memory only.
+            kept in memory until `widget` is called.
         carry_over: if the log is for slightly other data, as after a typo was fixed, move its
             answers to this data. The old log is kept beside it.
         name: who is labelling. The log remembers it, and the next two.
@@ -80,16 +78,11 @@ class ActiveLearner:
         self._session = session = Session(
             model, data, path, strategy, seed, carry_over=carry_over, owner=(name, team, overlap)
         )
-        self._fitted = predicting.detached(model) if hasattr(model, "encoder_") else None
-        if absent := sum(part["instances"] for part in session.absent_parts()):
-            message = f"{path} also covers {absent} added instances; pass them to add_data again"
-            warnings.warn(message, stacklevel=2)
+        self._warn_of_absent_data()
         broken = session.sheet.relaxed
         relaxed = [i for i in broken if not session.history.about(i)]
         first = (f" (first in y[{i}]: {', '.join(broken[i])})" for i in relaxed)
         warn_relaxed(len(relaxed), next(first, ""))
-        if y is None and isinstance(X, Texts):
-            self._warn_of_corrections(X)
 
     def ask(self, n: int = 1) -> list[Question]:
         """Retrain if need be, and return the `n` most useful questions; fewer if fewer are left.
@@ -97,10 +90,9 @@ class ActiveLearner:
         The same labels and skips give the same questions, in any process.
         """
         n = whole_number("n", n, 1)
-        self._warn_of_weights()
         with self._session.lock:
             sheet = self._session.sheet
-            return sheet.questions(self._session.trainer.round(sheet.given, sheet.askable(), n))
+            return sheet.questions(self._session.trainer.round(sheet.given, sheet.candidates(), n))
 
     def tell(self, question: Question, labels: Sequence[Any], *, overrule: bool = False) -> None:
         """Answer with one label for each of `question.variables`; `None` skips that variable.
@@ -111,7 +103,9 @@ class ActiveLearner:
         asked = _asked("tell", question)
         if self._session.unit == "span" and question.kind == "ask":
             self._refuse_half_a_span(*asked, labels)
-        self._session.record("answer", *asked, labels, overrule, suggested=question.suggestion)
+        notes: dict[str, Any] = {"suggested": question.suggestion}
+        notes |= {"review": True} if question.kind == "review" else {}
+        self._session.record("answer", *asked, labels, overrule, **notes)
 
     def mark(
         self, instance: int, start: int, end: int, label: Any, *, overrule: bool = False
@@ -137,9 +131,10 @@ class ActiveLearner:
         return self._session.undo()
 
     def audit(self, n: int | None = None) -> list[Question]:
-        """Questions about `n` random whole instances, whose labels training never sees.
+        """Questions about `n` random whole instances, whose documents training never sees.
 
-        Those that an earlier call left unanswered come first; without `n`, only those.
+        Those that an earlier call left unanswered, or that a new label has opened again, come
+        first; without `n`, only those. There are fewer if the part that was set aside has no more.
         """
         return self._session.audit(None if n is None else whole_number("n", n, 1))
 
@@ -147,20 +142,14 @@ class ActiveLearner:
         """The model's scores on the audit, its curve so far, and a forecast. It trains 6 models."""
         with self._session.lock:
             session, sheet = self._session, self._session.sheet
-            if not len(finished := audit.finished(sheet)):
+            if not len(audit.finished(sheet)):
                 raise ValueError(
                     "a report needs audited instances with all their labels; "
                     "answer the questions of audit(100)"
                 )
-            if (model := self._standing_in(sheet.given)) is not None:
-                found = report.measure(
-                    sheet, predicting.unaided(model, session.data, sheet, finished)
-                )
-            else:
-                self._warn_of_weights()
-                guess = report.predictions(sheet, session.trainer.train(sheet.given))
-                found = report.measure(sheet, guess)
-                found = report.with_curve(found, sheet, session.trainer.spare().train)
+            guess = report.predictions(sheet, session.trainer.train(sheet.given))
+            spare = session.trainer.spare()
+            found = report.with_curve(report.measure(sheet, guess), sheet, spare.train)
             return replace(found, notes=audit.caveats(sheet, session.history))
 
     def review(self, n: int = 10) -> list[Question]:
@@ -197,9 +186,7 @@ class ActiveLearner:
         The whole pool is encoded anew, so few large additions are quicker than many small ones.
         """
         if not self._session.add_data(Data.of(X, y, text, self._session.template)):
-            warnings.warn("the pool has this data already, so it is not added", stacklevel=2)
-        elif y is None and isinstance(X, Texts):
-            self._warn_of_corrections(X)
+            warn("the pool has this data already, so it is not added")
 
     @property
     def labels(self) -> list[Any]:
@@ -223,11 +210,7 @@ class ActiveLearner:
     def model(self) -> Learner:
         """A copy of the model that is fitted to the labels so far, but for the audit's."""
         with self._session.lock:
-            given = self._session.sheet.given
-            if (model := self._standing_in(given)) is None:
-                self._warn_of_weights()
-                model = self._session.trainer.train(given)
-            return predicting.detached(model)
+            return predicting.detached(self._session.trainer.train(self._session.sheet.given))
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
@@ -237,26 +220,37 @@ class ActiveLearner:
         self,
         path: str | PathLike[str],
         *,
-        predict: bool | Learner = True,
+        predict: bool | Learner | None = None,
         format: str | None = None,
+        audit: bool = False,
     ) -> None:
-        """Write the pool with its labels: whole or not at all, and never over the input.
+        """Write the pool with its labels: whole or not at all, and never over other work.
 
         Args:
             path: a .conll, .jsonl, .csv or .tsv file, which `read` reads back the same; or a .spacy
                 or .iob file.
             predict: whether the model fills in the unknown labels; or a fitted model that does.
+                By default it does where the format marks predictions as such, but not in an audit.
             format: "spacy" (a `DocBin`), "iob" (two columns), "doccano" or "huggingface" (both
                 JSON Lines). By default the suffix tells it.
+            audit: write the audit alone. Otherwise alcore's formats mark it, and the others leave
+                it out.
         """
         path, format = exporting.target(path, format)
-        for loss in exporting.write(path, format, self._labelled(predict)):
-            warnings.warn(f"{path.name}: {loss}", stacklevel=2)
+        if predict is None:
+            predict = format in exporting.WITH_SOURCES and not audit
+        with self._session.lock:
+            sheet, history = self._session.sheet, self._session.history
+            corpus = exporting.part(self._labelled(predict), sheet, format, audit=audit)
+        for loss in exporting.write(path, format, corpus, history.identity):
+            warn(f"{path.name}: {loss}")
 
     def widget(
         self, questions: Iterable[Question] | None = None, *, check_every: int | None = 10
     ) -> "LabelWidget":
         """Label by keyboard or mouse in JupyterLab.
+
+        Without a `path`, the log is a file in the current folder that is named after the data.
 
         Args:
             questions: those to ask first, such as an audit's, a review's or the conflicts.
@@ -264,10 +258,12 @@ class ActiveLearner:
         """
         from alcore.annotation.widget.view import LabelWidget
 
-        self._warn_of_weights()
         first = [] if questions is None else list(questions)
         for question in first:
             _asked("widget", question)
+        if self._session.history.log is None:
+            self._session.keep_log()
+            self._warn_of_absent_data()
         return LabelWidget(self._session, check_every, first)
 
     def close(self) -> None:
@@ -292,9 +288,8 @@ class ActiveLearner:
             if isinstance(predict, Learner):
                 values = predicting.predict_with(predict, data, sheet)
             elif predict:
-                if self._standing_in(sheet.given) is None:
-                    self._warn_of_weights(stacklevel=4)
-                values = self._predict(sheet.given)
+                trainer = self._session.trainer
+                values = sheet.completed(trainer.train(sheet.given), trainer.predict(sheet.given))
             else:
                 values = sheet.known()
             return exporting.labelled(data.text, sheet, values)
@@ -312,49 +307,10 @@ class ActiveLearner:
                 "end, type), or mark(question.instance, *question.span) if the model is right"
             )
 
-    def _standing_in(self, given: Ints) -> Learner | None:
-        """The fitted model that the user passed, while there is no label to train another on."""
-        is_audited = self._session.trainer.hidden
-        return self._fitted if np.all((given == UNKNOWN) | is_audited) else None
-
-    def _predict(self, given: Ints) -> Ints:
-        if (model := self._standing_in(given)) is None:
-            sheet, trainer = self._session.sheet, self._session.trainer
-            prediction = trainer.predict(given)
-            is_latest = given is sheet.given
-            return sheet.completed(trainer.train(given), prediction) if is_latest else prediction
-        return predicting.predict_with(model, self._session.data, self._session.sheet)
-
-    def _warn_of_weights(self, stacklevel: int = 3) -> None:
-        if self._fitted is not None:
-            warnings.warn(
-                "the fitted model's weights are not used here: a new model is trained on this "
-                "pool's labels alone. To build on its training data, add that with add_data; to "
-                "export its own predictions, pass export(path, predict=model)",
-                stacklevel=stacklevel,
-            )
-
-    def _warn_of_corrections(self, corpus: Texts) -> None:
-        """Only given labels are taken from the pool's last `corpus`, so say if that loses any.
-
-        An export does not show which predictions were edited. But training is repeatable, so
-        those that were not are predicted again.
-        """
-        if not (places := predicting.untaken(corpus)):
-            return
-        with self._session.lock:
-            sheet = self._session.sheet
-            offsets = sheet.batch.offsets[-len(corpus) - 1 :]
-            places = [(i, t) for i, t in places if sheet.given[offsets[i] + t] == UNKNOWN]
-            # The export was made from its own given labels, or from this log's.
-            for given in sheet.start, sheet.given:
-                if places:
-                    ours = sheet.structure.name(self._predict(given), sheet.batch.offsets)
-                    ours = ours[-len(corpus) :]
-                    places = [(i, t) for i, t in places if str(ours[i][t]) != str(corpus.y[i][t])]
-        if places:
-            i, t = places[0]
-            warnings.warn(predicting.correction_warning(corpus, places, ours[i][t]), stacklevel=3)
+    def _warn_of_absent_data(self) -> None:
+        log = self._session.history.log
+        if log and (absent := sum(part["instances"] for part in self._session.absent_parts())):
+            warn(f"{log.path} also covers {absent} added instances; pass them to add_data again")
 
 
 def _asked(method: str, question: Question) -> tuple[int, list[int]]:

@@ -1,64 +1,123 @@
-"""The audit: a random sample of whole instances, whose labels are kept from training."""
+"""The audit: a random sample of whole instances, whose documents are kept from training."""
+
+from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Floats, Ints
+from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.annotation.history import History
+from alcore.annotation.marking import kinds
 from alcore.annotation.sheet import Question, Sheet, blank
 from alcore.base.spaces import UNKNOWN
 
 _NOTABLE = 0.1  # the share of the pool that an audit may miss without a word
+_ENOUGH = 20  # instances from documents of their own, beside which the others are not counted
 
 
 def draw(sheet: Sheet, lots: Floats, n: int) -> tuple[list[int], float]:
-    """The n lowest lots among the instances without a label, and the share that had one.
+    """Instances of the reserve by their lots, until n of them lack labels.
 
-    An instance keeps its lot, so after data is added, further draws even the sample out.
+    Those that have labels are drawn like the others, or the sample would not be random. An instance
+    keeps its lot, so after data is added, further draws even the sample out.
+
+    Returns:
+        The instances, and the share of the pool that had to be passed over for having labels.
     """
-    batch = sheet.batch
-    is_touched = np.zeros(len(batch), dtype=bool)
-    touched = (sheet.given != UNKNOWN) | sheet.skipped | sheet.disputed
-    is_touched[sheet.originals[batch.owner[touched]]] = True
-    is_first = sheet.originals == np.arange(len(batch))
-    candidates = np.flatnonzero(is_first & sheet.mine & (batch.lengths > 0))
-    is_taken = (is_touched | ~_any(sheet, sheet.open())) & ~sheet.held
-    free = candidates[~(is_taken | sheet.held)[candidates]]
-    drawn = free[np.argsort(lots[free], kind="stable")[:n]]
-    return drawn.tolist(), int(is_taken[candidates].sum()) / max(len(candidates), 1)
+    reserve, is_open = sheet.reserve, sheet.any(sheet.open())
+    is_free = sheet.mine & (sheet.batch.lengths > 0) & ~sheet.is_audited & ~sheet.any(sheet.skipped)
+    is_source, missed = reserve.is_reserved | sheet.held, 0.0
+    lacking = n - len(np.unique(sheet.originals[is_source & is_free & is_open]))
+    is_answered = sheet.any(sheet.given != sheet.start) & ~sheet.held
+    if lacking > 0 and not (reserve.is_reserved.any() and is_answered.any()):
+        # Before the first answer, the next groups are as good. A small pool has no others.
+        is_taken = reserve.with_groups(sheet.any(sheet.given != UNKNOWN) | ~is_open) & ~is_source
+        spare = np.flatnonzero(is_free & ~is_taken & ~is_source)
+        order = reserve.groups if reserve.is_reserved.any() else lots
+        spare = _distinct(sheet, spare[np.argsort(order[spare], kind="stable")])
+        is_source = is_source | reserve.with_groups(spare[:lacking])
+        missed = 0.0 if reserve.is_reserved.any() else float(is_taken.mean())
+    candidates = np.flatnonzero(is_source & is_free)
+    candidates = _distinct(sheet, candidates[np.argsort(lots[candidates], kind="stable")])
+    wanted = np.flatnonzero(is_open[candidates])[:n]
+    return candidates[: wanted.max(initial=-1) + 1].tolist(), missed
 
 
 def open_questions(sheet: Sheet) -> list[Question]:
-    """The audited instances that are not finished, as they were drawn.
+    """The audited instances that are not finished, or were before a label was added.
 
-    They have no suggestion, because a person who is shown one tends to agree with it.
+    They have no suggestion, because a person who is shown one tends to agree with it. Only one
+    that is open again suggests the person's own labels.
     """
-    is_open = _any(sheet, sheet.open()) & ~_any(sheet, sheet.skipped)
-    instances = [i for i in sheet.follows[sheet.audited].tolist() if is_open[i]]
-    return [blank(i, list(range(sheet.batch.lengths[i])), kind="audit") for i in instances]
+    is_open, is_skipped = sheet.any(sheet.open()), sheet.any(sheet.skipped)
+    questions = []
+    for i in sheet.follows[sheet.audited].tolist():
+        variables = list(range(sheet.batch.lengths[i]))
+        if is_open[i] and not is_skipped[i]:
+            questions.append(blank(i, variables, kind="audit"))
+        elif not is_skipped[i] and to_recheck(sheet, i).any():
+            labels = sheet.named(sheet.known(sheet.batch.span(i)))
+            questions.append(Question(i, variables, labels, [0.0] * len(labels), kind="audit"))
+    return questions
+
+
+def to_recheck(sheet: Sheet, i: int) -> Flags:
+    """The variables of an audited instance that wait to be looked at for a new label."""
+    return sheet.outdated(i) & (not _is_passed_over(sheet, i))
 
 
 def finished(sheet: Sheet) -> Ints:
-    """The audited instances that have all their labels."""
-    return sheet.audited[~_any(sheet, sheet.known() == UNKNOWN)[sheet.audited]]
+    """The audited instances that a report counts: those that have all their labels."""
+    done = sheet.audited[~sheet.any(sheet.known() == UNKNOWN)[sheet.audited]]
+    done = done[np.array([not _is_passed_over(sheet, i) for i in sheet.follows[done]], bool)]
+    apart = done[~sheet.reserve.with_groups(sheet.any(sheet.trainable() != UNKNOWN))[done]]
+    return apart if len(apart) >= _ENOUGH else done
+
+
+def left_out(sheet: Sheet, instances: Ints) -> list[Any]:
+    """The types or labels that were added after one of these instances was labelled."""
+    lacked = {x for i in sheet.follows[instances] for own in sheet.lacked(i).values() for x in own}
+    labels = sheet.structure.labels
+    older = kinds([label for label in labels if label not in lacked])
+    return [kind for kind in kinds(labels) if kind not in older] if lacked else []
 
 
 def caveats(sheet: Sheet, history: History) -> list[str]:
-    """Why the finished instances may not stand for the whole pool."""
-    records = history.audits
-    labelled = float(np.mean([record.get("labelled", 0) for record in records]))
-    added = 1 - records[-1].get("pool", len(sheet.batch)) / len(sheet.batch)
+    """Why the finished instances may not stand for new text."""
+    records, counted, documents = history.audits, finished(sheet), sheet.reserve.documents
+    drawn = np.isin([record["instance"] for record in records], counted)
+    missed = np.array([record.get("labelled", 0) for record in records])[drawn]
+    added = 1 - max((r.get("pool", np.inf) for r in records), default=np.inf) / len(sheet.batch)
+    shared = np.isin(documents[counted], documents[sheet.any(sheet.trainable() != UNKNOWN)])
     said = []
-    if left := len(sheet.audited) - len(finished(sheet)):
-        said.append(f"{left} audited instance(s) lack labels, and are left out.")
-    if labelled > _NOTABLE:
+    if left := len(sheet.audited) - len(counted):
         said.append(
-            f"{labelled:.0%} of the pool had labels when the audit was drawn, so it speaks for the "
-            "rest. Questions take the hardest instances, and new data may score lower."
+            f"{left} audited instance(s) are left out, as they lack labels or share a document "
+            "with the training data."
+        )
+    if types := left_out(sheet, counted):
+        said.append(f"Left out until audit() is answered again: {', '.join(map(str, types))}.")
+    if shared.any():
+        said.append(
+            f"{shared.sum()} audited instance(s) share a document with the training data, so the "
+            "scores hold for more text of these documents. New documents may score lower."
+        )
+    if len(missed) and missed.mean() > _NOTABLE:
+        said.append(
+            f"{missed.mean():.0%} of the pool had labels when the audit was drawn, so it speaks "
+            "for the rest. Questions take the hardest instances, and new data may score lower."
         )
     if added > _NOTABLE:
         said.append(f"{added:.0%} of the pool was added since the audit; audit more to cover it.")
     return said
 
 
-def _any(sheet: Sheet, flags: np.ndarray) -> np.ndarray:
-    return np.bincount(sheet.batch.owner[flags], minlength=len(sheet.batch)) > 0
+def _is_passed_over(sheet: Sheet, i: int) -> bool:
+    """Whether the user skipped the question that a new label opened again."""
+    span = sheet.batch.span(i)
+    is_kept: Flags = sheet.checked[span] > sheet.confirmed[span]
+    return bool(is_kept.any() and (is_kept & sheet.outdated(i)).any())
+
+
+def _distinct(sheet: Sheet, instances: Ints) -> Ints:
+    """Without those that are copies of an earlier one."""
+    return instances[np.sort(np.unique(sheet.originals[instances], return_index=True)[1])]

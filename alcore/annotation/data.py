@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from alcore._utils.arrays import Floats, Ints
+from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.collector import collector_paused
 from alcore._utils.json_lines import Record
-from alcore.annotation.scenes import identifying, with_scenes
+from alcore.annotation.scenes import identifying, scene_of, with_scenes
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.matrices import check_sparse
@@ -27,7 +27,9 @@ from alcore.data.texts import Texts, as_texts
 from alcore.structures.chain import Chain
 from alcore.structures.segments import Segments
 
-_MOST_HASHES = 2_000_000  # which fit on one line of a log
+MOST_HASHES = 2_000_000  # which fit on one line of a log
+_TOKEN_SHOWN = 80  # the characters of an answered token that a log records
+_MOST_CONTEXT = 2_000_000  # characters, which fit on one line of a log
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Data:
                 raise ValueError("X is a corpus, which is its own text; leave out text=")
             X, text = None, as_texts(X)
             with collector_paused():
-                lengths, y = list(map(len, text.tokens)), text.given if y is None else y
+                lengths, y = list(map(len, text.tokens)), _from_people(text) if y is None else y
         elif sparse.issparse(X) or isinstance(X, str | Mapping) or hasattr(X, "columns"):
             raise ValueError(
                 f"X must be a sequence of instances, not one {type(X).__name__}; "
@@ -109,6 +111,24 @@ class Data:
         first: dict[Any, int] = {}
         return np.array([first.setdefault(key, i) for i, key in enumerate(keys)])
 
+    def audited(self) -> Flags:
+        """For each instance, whether the text marks it as an audit's."""
+        sources = self.text.sources if self.text else [[]] * len(self.lengths)
+        return np.array(["audit" in row for row in sources])
+
+    def about(self, i: int, variables: list[int]) -> Record:
+        """How a record names some variables."""
+        about: Record = {"instance": i, "variables": variables}
+        if self.text is not None:
+            about["tokens"] = [self.text.tokens[i][t][:_TOKEN_SHOWN] for t in variables]
+        return about
+
+    def context(self, i: int) -> Record:
+        """What lets a log find a sequence of tokens again after an edit."""
+        if self.text is None or scene_of(self.text, i) or len(self.text.text[i]) > _MOST_CONTEXT:
+            return {}
+        return {"context": self.text.tokens[i]}
+
     def lots(self, salt: str) -> Floats:
         """For each instance a number from 0 to 1, as if at random, but the same on any machine.
 
@@ -141,7 +161,7 @@ class Data:
             hashes.append(zlib.crc32(content))
         n = len(self.lengths[first:end])
         identity = {"instances": n, "of": of, "digest": digest.hexdigest()[:32]}
-        if n <= _MOST_HASHES:
+        if n <= MOST_HASHES:
             identity["hashes"] = base64.b64encode(np.array(hashes, "<u4").tobytes()).decode()
         return identity
 
@@ -170,6 +190,18 @@ def instance_hashes(part: Record) -> list[int]:
         return np.frombuffer(base64.b64decode(part["hashes"]), "<u4").tolist()
     except (KeyError, TypeError, ValueError):
         return []
+
+
+def token_hash(tokens: list[str]) -> int:
+    """The checksum that a log has for an instance of these tokens."""
+    return zlib.crc32(json.dumps(tokens).encode())
+
+
+def _from_people(text: Texts) -> list[list[Any]]:
+    return [
+        [x if source in ("given", "audit") else None for x, source in zip(*row, strict=True)]
+        for row in zip(text.y, text.sources, strict=True)
+    ]
 
 
 def _sentences(X: Any) -> list[Any]:

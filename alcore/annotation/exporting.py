@@ -1,6 +1,7 @@
 """Labelled data out: CoNLL, JSON Lines, CSV and data frames, each label marked with its source."""
 
 import csv
+import json
 from collections.abc import Iterator
 from dataclasses import fields
 from itertools import pairwise, zip_longest
@@ -14,7 +15,7 @@ import pandas as pd
 from alcore._utils.arrays import Ints
 from alcore._utils.checks import one_of
 from alcore._utils.files import atomic_write
-from alcore._utils.inputs import spare_logs
+from alcore._utils.inputs import keep_private, spare_logs
 from alcore._utils.json_lines import json_line
 from alcore.annotation import other_tools, overwriting
 from alcore.annotation.sheet import Sheet
@@ -23,13 +24,15 @@ from alcore.base.spaces import UNKNOWN
 from alcore.data.readers.reading import CONLL_HEADER
 from alcore.data.readers.records import VERSION, VERSION_KEY
 from alcore.data.readers.tables import EXPORTED, guard
-from alcore.data.texts import SOURCES, Texts, as_texts
+from alcore.data.texts import Texts, as_texts
 
 
-def sources(sheet: Sheet, values: Ints) -> list[list[str | None]]:
+def sources(sheet: Sheet, values: Ints, *, with_audit: bool = False) -> list[list[str | None]]:
     """Where each of the `values` of a sheet's variables comes from."""
-    kinds = np.select([v != UNKNOWN for v in (sheet.given, sheet.inferred, values)], [0, 1, 2], 3)
-    marks = np.array([*SOURCES, None], dtype=object)[kinds].tolist()
+    has_label = [v != UNKNOWN for v in (sheet.given, sheet.inferred, values)]
+    is_audit = has_label[0] & sheet.held[sheet.batch.owner] & with_audit
+    kinds = np.select([is_audit, *has_label], range(4), 4)
+    marks = np.array(["audit", "given", "inferred", "predicted", None], object)[kinds].tolist()
     return [marks[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
 
 
@@ -40,13 +43,28 @@ def labelled(text: Texts | None, sheet: Sheet, values: Ints) -> Labelled:
     flags = sheet.whole[sheet.batch.variables(sheet.follows)].tolist()
     whole = [flags[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
     kept: dict[str, Any] = {field.name: getattr(text, field.name) for field in fields(Texts)}
-    kept.update(y=y, sources=sources(sheet, values), whole=whole)
-    return Labelled(**kept)
+    kept.update(y=y, sources=sources(sheet, values, with_audit=True), whole=whole)
+    kept["documents"] = text.documents and sheet.reserve.documents.tolist()
+    start = sheet.structure.name(sheet.start, sheet.batch.offsets)
+    return Labelled(**kept, numbers=list(range(len(y))), start=start)
+
+
+def part(corpus: Labelled, sheet: Sheet, format: str, *, audit: bool) -> Labelled:
+    """The instances that an export holds. Other tools would train on the audit."""
+    if audit and not len(sheet.audited):
+        raise ValueError("there is no audit to export; answer the questions of audit(100)")
+    if audit:
+        return corpus[np.sort(sheet.audited)]
+    if format in _WRITERS or not sheet.held.any():
+        return corpus
+    if not any(map(any, (rest := corpus[~sheet.held]).sources)):
+        raise ValueError("only the audit has labels; to export it as a test set, pass audit=True")
+    return rest
 
 
 def frame(corpus: Texts) -> pd.DataFrame:
     """A row for each token. Labels stay the user's own values."""
-    table = pd.DataFrame(list(_rows(corpus)), columns=list(EXPORTED), dtype=object)
+    table = pd.DataFrame(list(_rows(corpus)), columns=_columns(corpus), dtype=object)
     return table.astype(dict.fromkeys(("instance", "variable", "start", "end"), int))
 
 
@@ -61,9 +79,11 @@ def target(path: str | PathLike[str], format: str | None) -> tuple[Path, str]:
     return path, suffix if suffix in _WRITERS else suffix[1:]
 
 
-def write(path: Path, format: str, corpus: Labelled) -> list[str]:
-    """Write a corpus whole or not at all, and return what the format could not hold."""
-    overwriting.check(path, corpus, marked=format in _WRITERS)
+def write(path: Path, format: str, corpus: Labelled, owner: str) -> list[str]:
+    """Write a corpus whole or not at all, and return what the format could not hold.
+
+    `owner` tells the answers behind this export from any others.
+    """
     losses: list[str] = []
     with atomic_write(path) as scratch:
         if format in _WRITERS:
@@ -72,21 +92,34 @@ def write(path: Path, format: str, corpus: Labelled) -> list[str]:
                 _verify(corpus, scratch)
         else:
             losses = other_tools.write(format, corpus, scratch)
-        overwriting.note_export(scratch)
+        overwriting.check(path, scratch, corpus, owner)
+        keep_private(scratch)
+    overwriting.note_export(path, owner)
     return losses
 
 
+def _columns(corpus: Texts) -> list[str]:
+    return [name for name in EXPORTED if name != "document" or corpus.documents]
+
+
 def _rows(corpus: Texts) -> Iterator[tuple[Any, ...]]:
+    """Each label is written twice, so that an edit of it shows."""
     instances = zip(corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True)
     for i, instance in enumerate(instances):
+        document = corpus.documents[i : i + 1] if corpus.documents else []
         for t, (token, (start, end), label, source) in enumerate(zip(*instance, strict=True)):
-            yield i, t, token, start, end, label, source
+            yield i, t, token, start, end, label, source, label, *document
 
 
 def _conll(corpus: Texts, path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(f"{CONLL_HEADER}\n")
-        for instance in zip(corpus.tokens, corpus.sources, corpus.y, strict=True):
+        for i, instance in enumerate(zip(corpus.tokens, corpus.sources, corpus.y, strict=True)):
+            if corpus.documents and (not i or corpus.documents[i] != corpus.documents[i - 1]):
+                file.write(f"# newdoc id = {corpus.documents[i]}\n")
+            if {"inferred", "predicted"} & set(corpus.sources[i]):
+                guesses = [None if label is None else str(label) for label in corpus.y[i]]
+                file.write(f"# guesses = {json.dumps(guesses)}\n")
             for row in zip(*instance, strict=True):
                 file.write("\t".join("_" if cell is None else str(cell) for cell in row) + "\n")
             file.write("\n")
@@ -98,10 +131,10 @@ def _table(corpus: Texts, path: Path) -> None:
         separator = "\t" if path.suffix.lower() == ".tsv" else ","
         # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(EXPORTED)
-        for i, t, token, start, end, label, source in _rows(corpus):
+        writer.writerow(_columns(corpus))
+        for i, t, token, start, end, label, source, _, *document in _rows(corpus):
             name = "" if label is None else guard(str(label))
-            writer.writerow((i, t, guard(token), start, end, name, source or ""))
+            writer.writerow((i, t, guard(token), start, end, name, source or "", name, *document))
 
 
 def _json_lines(corpus: Labelled, path: Path) -> None:
@@ -117,7 +150,8 @@ def _json_lines(corpus: Labelled, path: Path) -> None:
                 "offsets": offsets,
                 "labels": labels,
             }
-            record |= {"sources": marks, "spans": []}
+            record |= {"sources": marks, "guesses": labels, "spans": []}
+            record |= {"document": corpus.documents[i]} if corpus.documents else {}
             for a, b, label, source in whole_spans(corpus, i) if has_spans else ():
                 span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
                 record["spans"].append(span | {"source": source})
@@ -140,3 +174,4 @@ def _verify(corpus: Texts, path: Path) -> None:
 
 
 _WRITERS = {".conll": _conll, ".jsonl": _json_lines, ".csv": _table, ".tsv": _table}
+WITH_SOURCES = (*_WRITERS, "huggingface")  # the formats that mark a prediction as one

@@ -1,13 +1,18 @@
 """What the records of an answer log add up to."""
 
+import zlib
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from os import PathLike
 from typing import Any
+from uuid import uuid4
 
-from alcore._utils.json_lines import Record, as_label
+from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.text import malformed
 from alcore.annotation.log import AnswerLog
+
+PER_VARIABLE = ("labels", "suggested", "independent")  # the fields with a label for each
 
 
 class History:
@@ -15,9 +20,10 @@ class History:
 
     Attributes:
         parts: the size and digest of the first data, and of each addition.
-        labels: the labels that were added.
+        additions: the records that added labels.
         person: the name of the log's owner, with their team and its overlap; or nothing.
         standing: the records about instances that were not undone, by number, oldest first.
+        actions: those, and the undone ones.
         count: the number of the next record.
     """
 
@@ -26,18 +32,29 @@ class History:
         self.person: Record = {}
         self._groups: dict[int, list[int]] = defaultdict(list)
         self.parts: list[Record] = []
-        self.labels: list[Any] = []
+        self.additions: list[Record] = []
+        self._label_set: tuple[Any, ...] | None = None
         self.standing: dict[int, Record] = {}
-        self._actions: list[Record] = []
+        self.actions: list[Record] = []
         self._about: dict[int, list[int]] = defaultdict(list)
         self._lines: dict[int, int] = {}
-        self.count = 0
+        self.count, self._token = 0, uuid4().hex
         if self.log:
             self._replay(self.log)
 
     @property
     def name(self) -> str | None:
         return self.person.get("name")
+
+    @property
+    def identity(self) -> str:
+        """What tells these answers from any others: their log and its start, or this object."""
+        return f"{self.log.path} {self.parts[0].get('time')}" if self.log else self._token
+
+    @property
+    def labels(self) -> list[Any]:
+        """The labels that were added."""
+        return [label for record in self.additions for label in record["labels"]]
 
     @property
     def audits(self) -> list[Record]:
@@ -49,14 +66,43 @@ class History:
         """The people whose answers were merged into this log."""
         return sorted({r["name"] for r in self.standing.values() if r["event"] == "merge"})
 
-    def write(self, event: str, **fields: Any) -> None:
-        """Record one decision."""
-        self._write([{"event": event, **fields}])
+    def write(self, *records: Record) -> None:
+        """Record one decision. If it takes several records, they are undone as one."""
+        shared: Record = {"time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
+        if len(records) > 1:
+            shared["group"] = max(self._groups, default=0) + 1
+        numbered = enumerate(records, self.count)
+        checked = [self._checked({"n": n, **record, **shared}) for n, record in numbered]
+        # An interrupt may leave a record in the log alone, so its number is never used again.
+        self.count += len(checked)
+        if self.log:
+            self.log.append(*abridged(checked, self._label_set))
+        for record in checked:
+            self._apply(record)
 
-    def write_group(self, records: list[Record]) -> None:
-        """Record a decision about several instances, which is undone as one."""
-        group = max(self._groups, default=0) + 1
-        self._write([record | {"group": group} for record in records])
+    def lacked(self, n: int, labels: Iterable[Any]) -> list[Any]:
+        """Those of some labels that were not yet on offer when answer n was given."""
+        if (offered := self.standing[n].get("label_set")) is not None:
+            return [label for label in labels if label not in offered]
+        later = [x for record in self.additions if record["n"] > n for x in record["labels"]]
+        return [label for label in labels if label in later]
+
+    def unquoted(self) -> set[int]:
+        """The instances that have records, but none with their `context`."""
+        records = self.standing.values()
+        return {r["instance"] for r in records} - {r["instance"] for r in records if "context" in r}
+
+    def stamp(self) -> list[int]:
+        """The number and a checksum of the last record of a log that was opened for reading."""
+        assert self.log is not None
+        return _stamp(next(reversed(self.log.records.values())))
+
+    def follows(self, stamp: list[int]) -> bool:
+        """Whether this is the log that had a `stamp`, as it was then or later."""
+        assert self.log is not None
+        was_carried_over = self.parts[0]["n"] > stamp[0]
+        same = (record for record in self.log.records.values() if record["n"] == stamp[0])
+        return was_carried_over or stamp in map(_stamp, same)
 
     def action(self, n: int) -> list[Record]:
         """The standing records that were written together with number n."""
@@ -80,7 +126,7 @@ class History:
                 "name": record.get("name", self.name),
                 "undone": record["n"] not in self.standing,
             }
-            for record in self._actions
+            for record in self.actions
         ]
 
     def where(self, record: Record) -> str:
@@ -91,17 +137,6 @@ class History:
     def close(self) -> None:
         if self.log:
             self.log.close()
-
-    def _write(self, records: list[Record]) -> None:
-        time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        numbered = enumerate(records, self.count)
-        records = [self._checked({"n": n, **record, "time": time}) for n, record in numbered]
-        # An interrupt may leave a record in the log alone, so its number is never used again.
-        self.count += len(records)
-        if self.log:
-            self.log.append(*records)
-        for record in records:
-            self._apply(record)
 
     def _replay(self, log: AnswerLog) -> None:
         for line, record in log.records.items():
@@ -134,7 +169,11 @@ class History:
                     raise ValueError("its instance and variables must be whole numbers")
                 if instance >= sum(part["instances"] for part in self.parts):
                     raise ValueError(f"the data has no instance {instance}")
-                for name in ["labels", "suggested"] if "suggested" in record else ["labels"]:
+                if "label_set" in record:
+                    record = record | {"label_set": as_label(list(record["label_set"]))}
+                if not all(isinstance(token, str) for token in record.get("context", ())):
+                    raise ValueError("its context must be a list of tokens")
+                for name in dict.fromkeys(["labels", *(record.keys() & PER_VARIABLE)]):
                     if not isinstance(record[name], list) or len(record[name]) != len(variables):
                         raise ValueError(f"{name!r} needs one entry for each variable")
                     record = record | {name: list(as_label(record[name]))}
@@ -147,18 +186,34 @@ class History:
             case "data":
                 self.parts.append(record)
             case "label":
-                self.labels += as_label(list(record["labels"]))
+                self.additions.append(record | {"labels": as_label(list(record["labels"]))})
             case "undo":
                 for undone in self.action(record["of"]):
                     del self.standing[undone["n"]]
             case "person":
                 self.person = record
             case _:
+                self._label_set = record.get("label_set", self._label_set)
+                if self._label_set is not None:
+                    record = record | {"label_set": self._label_set}
                 self.standing[record["n"]] = record
-                self._actions.append(record)
+                self.actions.append(record)
                 if "group" in record:
                     self._groups[int(record["group"])].append(record["n"])
                 self._about[record["instance"]].append(record["n"])
+
+
+def abridged(records: Iterable[Record], label_set: Any = None) -> Iterator[Record]:
+    """Records as a log holds them: it states the `label_set` only where that changes."""
+    for record in records:
+        is_same = record.get("label_set") == label_set
+        label_set = record.get("label_set", label_set)
+        yield {key: x for key, x in record.items() if not (is_same and key == "label_set")}
+
+
+def _stamp(record: Record) -> list[int]:
+    content = {key: record.get(key) for key in ("event", "time", "instance", "variables", "labels")}
+    return [record["n"], zlib.crc32(json_line(content))]
 
 
 def _is_index(value: Any) -> bool:

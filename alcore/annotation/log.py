@@ -6,8 +6,8 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,14 @@ from alcore._utils.json_lines import LOG_FORMAT, LOG_OPENING, Record, json_line,
 from alcore._utils.limits import MOST_LINE_BYTES
 from alcore._utils.text import malformed
 
-VERSION = 2
-_SINCE_2 = ("person", "audit", "merge")  # a log without these events stays at version 1
+VERSION = 3
 _OPEN: WeakValueDictionary[Path, "AnswerLog"] = WeakValueDictionary()
 
 
 class AnswerLog:
     """Holds the lock on a log and appends to it. Opening one never changes it.
+
+    A new log is for its owner's eyes alone, since it quotes the data.
 
     With `read_only` it takes no lock, and reads what its writer has finished.
 
@@ -44,7 +45,7 @@ class AnswerLog:
         self._torn = b""  # what may follow them: the start of a line that was never acknowledged
         self._unended = False  # whether the last whole record lacks its newline
         self._lock = FileLock(f"{self.path}.lock", thread_local=False)
-        self._version = 1
+        self._version = VERSION
         if read_only:
             self._closed = "was opened for reading"
         else:
@@ -60,19 +61,18 @@ class AnswerLog:
         """Return once the records are on the disk. After an error, they are not in the log."""
         if self._closed:
             raise ValueError(f"{self.path} {self._closed}")
-        is_header, version = not self._size, _version_of(records)
-        if is_header:
-            records = {"format": LOG_FORMAT, "version": version, **records[0]}, *records[1:]
-            self._version = version
+        if is_header := not self._size:
+            records = _header(records[0]), *records[1:]
         lines = list(map(json_line, records))
         if max(map(len, lines)) > MOST_LINE_BYTES:
             raise ValueError(f"the answer is over the limit of {MOST_LINE_BYTES:,} bytes")
         try:
-            if version > self._version:
-                self._upgrade(version)
+            if self._version < VERSION:
+                self._upgrade()
             line = b"\n" * self._unended + b"".join(lines)
             # Opening by name each time notices a log that was deleted or replaced meanwhile.
-            with self.path.open("a+b" if is_header else "r+b", buffering=0) as file:
+            mode, private = "a+b" if is_header else "r+b", partial(os.open, mode=0o600)
+            with open(self.path, mode, buffering=0, opener=private) as file:
                 self._write(file, line)
                 if is_header:
                     sync_folder(self.path.parent)
@@ -88,9 +88,8 @@ class AnswerLog:
         with atomic_write(copy) as scratch:
             shutil.copyfile(self.path, scratch)
             copy_access(self.path, scratch)
-        header = {"format": LOG_FORMAT, "version": _version_of(records), **records[0]}
         with atomic_write(self.path) as scratch:
-            scratch.write_bytes(b"".join(map(json_line, [header, *records[1:]])))
+            scratch.write_bytes(b"".join(map(json_line, [_header(records[0]), *records[1:]])))
         self.close()
         return copy
 
@@ -99,17 +98,17 @@ class AnswerLog:
         self._closed = self._closed or reason
         self._lock.release()
 
-    def _upgrade(self, version: int) -> None:
+    def _upgrade(self) -> None:
         """Change the header's version, so that an alcore that would misread the log refuses it."""
         with self.path.open("r+b") as file:
             self._check_unchanged(file)
             file.seek(0)
             header, rest = file.readline(), file.read()
-        content = json_line((_parse(header) or {}) | {"version": version})
+        content = json_line(_header(_parse(header) or {}))
         content += rest[: self._size - len(header)]
         with atomic_write(self.path) as scratch:
             scratch.write_bytes(content)
-        self._size, self._torn, self._version = len(content), b"", version
+        self._size, self._torn, self._version = len(content), b"", VERSION
         self._unended = not content.endswith(b"\n")
 
     def _check_unchanged(self, file: Any) -> int:
@@ -167,7 +166,7 @@ class AnswerLog:
                         return
                     if record is None:
                         raise malformed(self.path, number, "damaged; mend or delete that line")
-                    if number == 1 and record.get("version") not in (1, VERSION):
+                    if number == 1 and record.get("version") not in range(1, VERSION + 1):
                         raise ValueError(
                             f"{self.path} is an answer log of version {record.get('version')!r}, "
                             f"and this alcore reads up to version {VERSION}; upgrade alcore"
@@ -185,8 +184,10 @@ class AnswerLog:
         raise ValueError(f"{self.path} is not an answer log; choose another path")
 
 
-def _version_of(records: Iterable[Record]) -> int:
-    return 2 if any(record.get("event") in _SINCE_2 for record in records) else 1
+def _header(first: Record) -> Record:
+    """The first record, with the format before all its other fields."""
+    format = {"format": LOG_FORMAT, "version": VERSION}
+    return format | first | format
 
 
 def _parse(line: bytes) -> Record | None:

@@ -1,22 +1,25 @@
 """Other people's logs, copied into this one, and the conflicts that are left."""
 
-import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
+from typing import Any
 
 import numpy as np
 
 from alcore._utils.arrays import Ints
 from alcore._utils.json_lines import Record
+from alcore._utils.warning import warn
 from alcore.annotation.agreement import Agreement, compare
 from alcore.annotation.history import History
-from alcore.annotation.replay import YOU, Opinion, Replay
+from alcore.annotation.replay import FROM_THE_START, YOU, Opinion, Replay
 from alcore.annotation.session import Session
 from alcore.base.spaces import UNKNOWN
 
 
 def merge(session: Session, paths: Sequence[str | PathLike[str]]) -> Agreement:
     """Bring in what is new in each log, as one action. The logs are only read."""
+    session.check_trainable()
     logs: dict[str, History] = {}
     for path in paths:
         name, history = _opened(session, path)
@@ -25,23 +28,25 @@ def merge(session: Session, paths: Sequence[str | PathLike[str]]) -> Agreement:
         logs[name] = history
     for name, history in logs.items():
         if missed := set(history.merged) - {*logs, *session.history.merged, session.history.name}:
-            message = (
-                f"only {name!r}'s own answers are merged; pass the logs of {sorted(missed)} too"
-            )
-            warnings.warn(message, stacklevel=3)
+            warn(f"only {name!r}'s own answers are merged; pass the logs of {sorted(missed)} too")
     session.add_labels(label for history in logs.values() for label in history.labels)
-    records, audited = [], set(session.sheet.audited.tolist())
+    records, originals = [], session.sheet.originals
+    audited, homes = set(originals[session.sheet.audited].tolist()), _homes(session)
     for name, history in logs.items():
         for record in history.audits:
-            if record["instance"] not in audited:
-                audited.add(record["instance"])
-                kept = {key: record[key] for key in ("pool", "labelled") if key in record}
+            if (original := originals[record["instance"]]) not in audited:
+                audited.add(original)
+                kept = {k: record[k] for k in ("pool", "labelled", "document") if k in record}
                 records.append(session.audit_record(record["instance"]) | kept | {"name": name})
-        changes = list(_changes(session, name, history))
-        if lost := sum(record["labels"].count(None) for record in changes):
-            message = f"{lost} label(s) merged from {name!r} earlier are gone from that log, and so"
-            warnings.warn(f"{message} are taken back here; undo() restores them", stacklevel=3)
-        records += changes
+        changes = [
+            record
+            for i, theirs in _places(session, name, history, homes).items()
+            for record in _changes(session, name, history, i, theirs)
+        ]
+        earlier, stamp = _merged_from(session, name), history.stamp()
+        if earlier and not changes and earlier[-1].get("upto") != stamp:
+            changes = [{"event": "merge", "name": name, **session.data.about(0, []), "labels": []}]
+        records += changes[:-1] + [last | {"upto": stamp} for last in changes[-1:]]
     session.record_all(records)
     return compare(session.sheet, _people(session), len(session.conflicts()))
 
@@ -59,31 +64,100 @@ def _opened(session: Session, path: str | PathLike[str]) -> tuple[str, History]:
         raise ValueError(f"{path} has no name; open it once with ActiveLearner(..., name=)")
     if history.name == (session.history.name or YOU):
         raise ValueError(f"{path} is {history.name!r}'s, as this log is; pass the others' logs")
+    if not _goes_on(history, _merged_from(session, history.name)):
+        raise ValueError(
+            f"{path} lacks answers of {history.name!r} that were merged earlier, so it is an older "
+            "or another copy of that log; nothing was merged. Pass the latest copy"
+        )
     return history.name, history
 
 
-def _changes(session: Session, name: str, history: History) -> Iterator[Record]:
-    """The records that bring this log's copy of a person's labels up to date."""
-    sheet = session.sheet
-    earlier = {r["instance"] for r in session.history.standing.values() if r.get("name") == name}
-    for i in dict.fromkeys([*(r["instance"] for r in history.standing.values()), *sorted(earlier)]):
-        n = sheet.batch.lengths[i]
-        theirs = Replay(sheet.structure, np.full(n, UNKNOWN), history.about(i), history.where, name)
-        new, old = theirs.own, sheet.replay(i).independent.get(name, Opinion.empty(n))
-        is_changed = (new.values != old.values) | (new.whole & ~old.whole)
-        for a, b in theirs.entities(new.values):
-            is_changed[a:b] = is_changed[a:b].any()
-        labels = sheet.named(new.values)
-        rules = [rule for record in history.about(i) for rule in record.get("overruled", ())]
-        answers: dict[tuple[int, bool], list[int]] = {}
-        for t in np.flatnonzero(is_changed).tolist():
-            answers.setdefault((new.turn[t], new.whole[t]), []).append(t)
-        # A record for each of their answers, so that the curve and the review count as they would.
-        for (_, whole), variables in answers.items():
-            record = {"event": "merge", "name": name, **session.about(i, variables)}
-            record["labels"] = [labels[t] for t in variables]
-            record |= {"action": "mark"} if whole else {}
-            yield record | ({"overruled": rules} if rules else {})
+def _merged_from(session: Session, name: str) -> list[Record]:
+    standing = session.history.standing.values()
+    return [record for record in standing if record["event"] == "merge" and record["name"] == name]
+
+
+def _goes_on(history: History, earlier: list[Record]) -> bool:
+    """Whether a log is the one that gave the `earlier` records, as it was then or later."""
+    if not earlier or "upto" in earlier[-1]:
+        return not earlier or history.follows(earlier[-1]["upto"])
+    # Version 2 has no stamps, but a log never forgets a label that it had.
+    merged = {(i, t): label for i, t, label in _labels(earlier)}
+    kept = {(*place, label) for place, label in merged.items() if label is not None}
+    was_carried_over = history.parts[0]["n"] > 0
+    return was_carried_over or kept <= set(_labels(history.actions))
+
+
+def _labels(records: list[Record]) -> Iterator[tuple[int, int, Any]]:
+    for record in records:
+        for t, label in zip(record["variables"], record["labels"], strict=True):
+            yield record["instance"], t, label
+
+
+def _homes(session: Session) -> dict[int, int]:
+    """For each set of equal instances that has answers, the one that got the first."""
+    sheet, homes = session.sheet, dict[int, int]()
+    for i, _, label in _labels(list(session.history.standing.values())):
+        if label is not None and i < len(sheet.batch):
+            homes.setdefault(sheet.originals[i], i)
+    return homes
+
+
+def _places(
+    session: Session, name: str, history: History, homes: dict[int, int]
+) -> dict[int, int | None]:
+    """For each instance to bring up to date, the one whose labels it takes from a person's log.
+
+    What two people say of two copies of a sentence must meet to be compared, so it goes to one.
+    """
+    copies = defaultdict(list)
+    answers = [record for record in history.standing.values() if record["event"] != "merge"]
+    for i in dict.fromkeys(i for i, _, label in _labels(answers) if label is not None):
+        copies[session.sheet.originals[i]].append(i)
+    places: dict[int, int | None] = {}
+    for original, own in copies.items():
+        home = homes.setdefault(original, own[0])
+        places |= dict(zip(own if home in own else [home, *own[1:]], own, strict=True))
+    return places | {i: None for i, _, _ in _labels(_merged_from(session, name)) if i not in places}
+
+
+def _changes(
+    session: Session, name: str, history: History, i: int, source: int | None
+) -> Iterator[Record]:
+    """The records that bring this log's copy of a person's labels for instance i up to date."""
+    sheet, n = session.sheet, session.sheet.batch.lengths[i]
+    about = [] if source is None else history.about(source)
+    theirs = Replay(sheet.structure, np.full(n, UNKNOWN), about, history.where, name)
+    ours, nothing = sheet.replay(i), Opinion.empty(n)
+    new, old = theirs.own, ours.merged.get(name, nothing)
+    is_changed = new.values != old.values
+    for a, b in theirs.entities(old.values) + theirs.entities(new.values):
+        is_changed[a:b] = is_changed[a:b].any()
+    labels = sheet.structure.labels
+    unheard = set(session.history.labels) - set(history.labels)
+    offered = {FROM_THE_START: labels}
+    for record in about:
+        lacked = history.lacked(record["n"], labels)
+        lacked += () if "label_set" in record else unheard
+        offered[record["n"]] = tuple(label for label in labels if label not in lacked)
+    # To hear more of a label that the owner has replaced changes nothing.
+    stands = (ours.others.get(name, nothing).values == new.values) & (new.values != UNKNOWN)
+    for t in np.flatnonzero(stands & ~is_changed).tolist():
+        is_rechecked = session.history.lacked(old.confirmed[t], offered[new.confirmed[t]])
+        is_changed[t] = is_rechecked or new.whole[t] > old.whole[t]
+    last, first = sheet.named(new.values), sheet.named(theirs.independent[name].values)
+    rules = [rule for record in about for rule in record.get("overruled", ())]
+    answers = defaultdict(list)
+    for t in np.flatnonzero(is_changed).tolist():
+        answers[new.turn[t], new.whole[t], offered[new.confirmed[t]]].append(t)
+    # A record for each of their answers, so that the curve and the review count as they would.
+    for (_, whole, label_set), variables in answers.items():
+        record = {"event": "merge", "name": name, **session.data.about(i, variables)}
+        record |= {"labels": [last[t] for t in variables], "label_set": label_set}
+        if (independent := [first[t] for t in variables]) != record["labels"]:
+            record["independent"] = independent
+        record |= {"action": "mark"} if whole else {}
+        yield record | ({"overruled": rules} if rules else {})
 
 
 def _people(session: Session) -> dict[str, Ints]:

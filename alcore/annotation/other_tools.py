@@ -1,7 +1,7 @@
 """Exports in other tools' formats. Each writer returns what its format could not hold, in words."""
 
 from collections.abc import Iterator
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,24 +16,15 @@ _KEEP_ALL = "alcore's own .jsonl keeps them"
 
 def write(format: str, corpus: Labelled, path: Path) -> list[str]:
     """Write a corpus in one of the `WRITERS`' formats."""
-    for i, text in enumerate(corpus.text):
+    for i, text in zip(corpus.numbers, corpus.text, strict=True):
         try:
             text.encode()
         except UnicodeEncodeError:
             raise _refused(f"instance {i} has half of a surrogate pair", format) from None
-    if format == "huggingface":
-        return _hugging_face(corpus, path)
-    for label in corpus.labels:
+    for label in corpus.labels if format != "huggingface" else ():
         if not isinstance(label, str) or not label.strip():
             raise _refused(f"the label {label!r} is not a name", format)
-    losses = WRITERS[format](corpus, path)
-    marks = list(chain.from_iterable(corpus.sources))
-    if predicted := marks.count("predicted"):
-        losses.append(
-            f"{predicted} of the {len(marks)} labels are predictions, which this format cannot "
-            "mark as such; predict=False leaves them out"
-        )
-    return losses
+    return WRITERS[format](corpus, path)
 
 
 def _spacy(corpus: Labelled, path: Path) -> list[str]:
@@ -44,12 +35,16 @@ def _spacy(corpus: Labelled, path: Path) -> list[str]:
     except ImportError:
         raise ImportError("a .spacy file needs spaCy: pip install 'alcore[spacy]'") from None
     vocab, docs, y = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"]), list(_iob2(corpus))
-    for i, (tokens, offsets) in enumerate(zip(corpus.tokens, corpus.offsets, strict=True)):
-        if "" in tokens:
-            raise _refused(f"instance {i} has an empty token", "spacy")
-        spaces = [end < start for (_, end), (start, _) in pairwise(offsets)] + [False]
-        tags: Any = y[i]
-        docs.add(Doc(vocab, words=tokens, spaces=spaces[: len(tokens)], ents=tags))
+    if not any(map(any, y)):
+        raise _refused("no instance has a label", "spacy", "pass predict=True for the model's")
+    for i, tokens, offsets, tags in zip(
+        corpus.numbers, corpus.tokens, corpus.offsets, y, strict=True
+    ):
+        if any(tags):
+            if "" in tokens:
+                raise _refused(f"instance {i} has an empty token", "spacy")
+            spaces = [end < start for (_, end), (start, _) in pairwise(offsets)] + [False]
+            docs.add(Doc(vocab, words=tokens, spaces=spaces, ents=tags))
     path.write_bytes(docs.to_bytes())
     if lost := _n_unknown(y) - _n_unknown(corpus.y):
         return [
@@ -60,47 +55,47 @@ def _spacy(corpus: Labelled, path: Path) -> list[str]:
 
 
 def _two_columns(corpus: Labelled, path: Path) -> list[str]:
-    """A token and its IOB2 label on each line. Other tools would take any stand-in as a label."""
-    kept = [(i, labels) for i, labels in enumerate(_iob2(corpus)) if labels and None not in labels]
-    if not kept:
-        raise _refused("every instance has an unknown label", "iob", "pass predict=True")
+    """A token and its IOB2 label on each line."""
+    kept, losses = _complete(corpus, "iob")
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for i, labels in kept:
+        for i, labels in kept.items():
             for token, label in zip(corpus.tokens[i], labels, strict=True):
                 if f"{token} {label}".split() != [token, label] or token == "-DOCSTART-":
-                    raise _refused(f"instance {i} has {token!r} labelled {label!r}", "iob")
+                    problem = f"instance {corpus.numbers[i]} has {token!r} labelled {label!r}"
+                    raise _refused(problem, "iob")
                 file.write(f"{token}\t{label}\n")
             file.write("\n")
-    if lost := len(corpus) - len(kept):
-        return [
-            f"{lost} of the {len(corpus)} instances are left out, because two columns cannot hold "
-            f"an unknown label or an empty instance; {_KEEP_ALL}"
-        ]
-    return []
+    return losses
 
 
 def _doccano(corpus: Labelled, path: Path) -> list[str]:
     """`text` and `label`. Any other field would come back from doccano unedited, and be stale."""
-    y, blank = list(_iob2(corpus)), 0
+    kept, losses = _complete(corpus, "doccano")
     with path.open("wb") as file:
-        for text, offsets, labels in zip(corpus.text, corpus.offsets, y, strict=True):
-            if not text.strip():
-                blank += 1
-                continue
+        for i, labels in kept.items():
+            text, offsets = corpus.text[i], corpus.offsets[i]
             # doccano counts UTF-16 units, as JavaScript does.
             units = [0, *accumulate(1 + (character > "\uffff") for character in text)]
             found = [
                 [units[offsets[a][0]], units[offsets[b - 1][1]], x] for a, b, x in spans(labels)
             ]
             file.write(json_line({"text": text, "label": found}))
-    losses = [f"{blank} blank instance(s) are left out"] if blank else []
-    if unknown := _n_unknown(y):
-        losses.append(
-            f"{unknown} token(s) in {sum(None in labels for labels in y)} instance(s) are unknown "
-            "or in a span with an unknown end. doccano cannot say so, and shows them as outside "
-            f"all spans; {_KEEP_ALL}"
-        )
     return losses
+
+
+def _complete(corpus: Labelled, format: str) -> tuple[dict[int, list[Any]], list[str]]:
+    """The instances with all their labels, for a format that would show an unknown one as "O"."""
+    rows = enumerate(_iob2(corpus))
+    kept = {i: labels for i, labels in rows if None not in labels and corpus.text[i].strip()}
+    if not kept:
+        advice = "export to .jsonl or .spacy, or pass predict=True to have the model fill them in"
+        raise _refused("every instance has an unknown label", format, advice)
+    if lost := sum(any(labels) for i, labels in enumerate(corpus.y) if i not in kept):
+        return kept, [
+            f"{lost} partly labelled instance(s) are left out, because this format cannot hold an "
+            f"unknown label; {_KEEP_ALL}"
+        ]
+    return kept, []
 
 
 def _hugging_face(corpus: Labelled, path: Path) -> list[str]:
@@ -122,7 +117,7 @@ def _hugging_face(corpus: Labelled, path: Path) -> list[str]:
     return []
 
 
-def _iob2(corpus: Labelled) -> Iterator[list[str | None]]:
+def _iob2(corpus: Labelled) -> Iterator[list[Any]]:
     """The labels in IOB2, with `None` also for the tokens of a span that has an unknown end."""
     for i, labels in enumerate(corpus.y):
         found = [(a, b, kind or _TYPELESS) for a, b, kind, _ in whole_spans(corpus, i)]

@@ -1,51 +1,68 @@
-"""Which files an export may replace: earlier exports, and never the user's input."""
+"""Which files an export may replace: those that hold nothing that it lacks."""
 
 import csv
 import hashlib
 import json
 import warnings
+from collections import defaultdict
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+from alcore._utils.caching import cache_folder
 from alcore._utils.inputs import forget, input_refused, was_read
 from alcore._utils.limits import check_file
 from alcore._utils.text import read_lines
-from alcore.data.readers.reading import CONLL_HEADER, read
+from alcore.annotation.whole_spans import Labelled
+from alcore.data.readers.exports import CONLL_HEADER
+from alcore.data.readers.reading import read
 from alcore.data.readers.records import VERSION_KEY
 from alcore.data.readers.tables import EXPORTED
+from alcore.data.spans import spans
 from alcore.data.texts import Texts
 
-_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "spans", VERSION_KEY}
-_EXPORTS: set[bytes] = set()  # the digests of what this process has exported
+_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
 
 
-def check(path: Path, corpus: Texts, *, marked: bool = True) -> None:
-    """Refuse to replace the file at `path` by `corpus`, if it is input and more than an export.
+def check(path: Path, new: Path, corpus: Labelled, owner: str) -> None:
+    """Refuse to replace the file at `path` by `new`, an export of `corpus`, if work would be lost.
 
-    Args:
-        marked: whether the new file will show that it is an export. If not, a file with the same
-            text may be an earlier one, and only having read it makes it input.
+    Nothing is, if it is an export of the same answers that nobody has edited: the log has them all.
+    Nor is a label that the learner started from, and that an answer has replaced.
     """
-    if not path.is_file():
+    if not path.is_file() or not path.stat().st_size:
         return
-    is_input = was_read(path)
-    if not is_input and not marked:
+    if _receipt(path, owner).exists() or _digest(path) == _digest(new):
         return
-    with warnings.catch_warnings(action="ignore"):
-        is_export = _digest(path) in _EXPORTS or _has_only_export_fields(path)
-    if not is_input:  # though pandas or another process may have read it
-        forget(path)
-        if not is_export and _shared_instances(path, corpus):
-            raise input_refused(path, "it holds this pool's text, and is not just an export")
-    elif not is_export:
-        raise input_refused(path)
-    elif (size := _shared_instances(path, corpus)) > len(corpus):
-        raise input_refused(path, f"it has {size} instances, and this pool only {len(corpus)}")
+    if not _has_only_export_fields(path) or not _has_only_export_fields(new):
+        raise input_refused(path, "it is no export of these answers, or was edited since")
+    try:
+        old = look_at(path)
+    except ValueError as error:
+        raise input_refused(path, f"it was edited since its export ({error})") from None
+    rows = defaultdict(list)
+    for i, tokens in enumerate(corpus.tokens):
+        start = {(t, str(label)) for t, label in enumerate(corpus.start[i]) if label is not None}
+        rows[tuple(tokens)].append(start | _from_people(corpus.y[i], corpus.sources[i]))
+    for i, (tokens, labels, sources) in enumerate(zip(old.tokens, old.y, old.sources, strict=True)):
+        if tuple(tokens) not in rows:
+            raise input_refused(path, f"its instance {i} is not in the new export")
+        theirs = _from_people(labels, sources)
+        if lacking := min((theirs - own for own in rows[tuple(tokens)]), key=len):
+            t, label = min(lacking)
+            raise input_refused(
+                path,
+                f"in its instance {i}, {tokens[t]!r:.40} is {label!r}, which the new export lacks",
+            )
 
 
-def note_export(path: Path) -> None:
-    """Remember the content of a file, which shows it to be an export where its format cannot."""
-    _EXPORTS.add(_digest(path))
+def note_export(path: Path, owner: str) -> None:
+    """Remember an export's content. Without that, `check` is only stricter."""
+    with suppress(OSError):
+        receipt = _receipt(path, owner)
+        receipt.parent.mkdir(exist_ok=True)
+        receipt.touch()
 
 
 def look_at(path: Path) -> Texts:
@@ -59,36 +76,48 @@ def look_at(path: Path) -> Texts:
             forget(path)
 
 
+def _from_people(labels: list[Any], sources: list[str | None]) -> set[tuple[int, str]]:
+    return {(t, str(x)) for t, x in enumerate(labels) if sources[t] in ("given", "audit")}
+
+
+def _receipt(path: Path, owner: str) -> Path:
+    name = hashlib.sha256(_digest(path) + owner.encode(errors="replace")).hexdigest()
+    return cache_folder() / "exports" / name
+
+
 def _digest(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _shared_instances(path: Path, corpus: Texts) -> int:
-    """The number of a file's instances, if any of them is in the corpus; else 0."""
-    try:
-        found = look_at(path)
-    except (ValueError, ImportError):
-        return 0
-    texts = set(map("".join, corpus.tokens)) - {""}
-    return 0 if texts.isdisjoint(map("".join, found.tokens)) else len(found)
-
-
 def _has_only_export_fields(path: Path) -> bool:
-    """Whether alcore wrote a file, and no column, field or comment was added to it since."""
+    """Whether alcore wrote a file, and no column, field, span or comment was added to it since."""
+    is_input = was_read(path)
     try:
         check_file(path)
         lines = read_lines(path)
         first = next(filter(str.strip, lines), "")
         if first.split() == CONLL_HEADER.split():
-            rows = (line.rstrip("\t") for line in lines if line.strip() and line != first)
+            ours = first, "# newdoc", "# guesses = "
+            rows = (x.rstrip("\t") for x in lines if x.strip() and not x.startswith(ours))
             return all(len(row.split("\t" if "\t" in row else None)) == 3 for row in rows)
         if first.lstrip().startswith("{"):
-            records = map(json.loads, filter(str.strip, lines))
-            return all(VERSION_KEY in record and set(record) <= _FIELDS for record in records)
+            return all(map(_is_plain_record, map(json.loads, filter(str.strip, lines))))
         table = csv.reader(lines[lines.index(first) :], delimiter=max(",\t;", key=first.count))
         header = [name.strip().casefold() for name in next(table, ())]
-        added = (cell for row in chain([header], table) for cell in row[len(EXPORTED) :])
-        return tuple(header[: len(EXPORTED)]) == EXPORTED and not any(added)
-    except (ValueError, TypeError, RecursionError, csv.Error):
+        width = sum(name in header for name in EXPORTED)
+        added = (cell for row in chain([header], table) for cell in row[width:])
+        return "source" in header and tuple(header[:width]) == EXPORTED[:width] and not any(added)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, csv.Error):
         return False
+    finally:
+        if not is_input:
+            forget(path)
+
+
+def _is_plain_record(record: dict[str, Any]) -> bool:
+    offsets, marked = record["offsets"], record["spans"]
+    found = spans(record["labels"]) if marked else []
+    written = {(offsets[a][0], offsets[b - 1][1], kind) for a, b, kind in found}
+    is_plain = record.keys() - _FIELDS == {VERSION_KEY}
+    return is_plain and {(span["start"], span["end"], span["label"]) for span in marked} <= written

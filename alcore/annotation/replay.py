@@ -1,7 +1,8 @@
 """What the records about one instance add up to, with those merged from other people's logs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,21 +18,28 @@ FROM_THE_START = -1
 
 @dataclass
 class Opinion:
-    """One person's values, whether each is in a marked span, and the record that gave it."""
+    """One person's values.
+
+    Attributes:
+        whole: whether each is in a marked span.
+        turn: the number of the record that gave it.
+        confirmed: that of the last record that gave it, or gave it again.
+    """
 
     values: Ints
     whole: Flags
     turn: Ints
+    confirmed: Ints
 
     @classmethod
     def empty(cls, n: int) -> "Opinion":
-        return cls(np.full(n, UNKNOWN), np.zeros(n, dtype=bool), np.full(n, FROM_THE_START))
+        return cls(np.full(n, UNKNOWN), np.zeros(n, dtype=bool), *np.full((2, n), FROM_THE_START))
 
     def set(self, t: int, value: int, record: Record) -> None:
-        is_marked = record.get("action") == "mark"
         if value != self.values[t]:
             self.values[t], self.whole[t], self.turn[t] = value, False, record["n"]
-        self.whole[t] |= is_marked and value != UNKNOWN
+        self.whole[t] |= record.get("action") == "mark" and value != UNKNOWN
+        self.confirmed[t] = FROM_THE_START if value == UNKNOWN else record["n"]
 
 
 class Replay:
@@ -39,11 +47,12 @@ class Replay:
 
     Attributes:
         own: the owner's labels.
-        others: by name, the merged labels that the owner has not replaced.
+        merged: by name, the other people's labels, as their logs had them.
+        others: those that the owner has not replaced.
         independent: by name, the labels that each gave without having seen the others'.
         start: the labels from `y` that the owner has not cleared.
         skipped: whether the owner declined to label a variable.
-        checked: whether the owner came back to a variable that had a label.
+        checked: the number of the record in which the owner reviewed or kept a label, if any.
         is_overruled: whether anybody overruled a rule here.
     """
 
@@ -57,25 +66,28 @@ class Replay:
     ) -> None:
         self._structure, self._name, n = structure, name, len(start)
         self.start, self.own = start.copy(), Opinion.empty(n)
+        self.merged: dict[str, Opinion] = {}
         self.others: dict[str, Opinion] = {}
         self.independent = {name: Opinion.empty(n)}
-        self.skipped, self.checked, self._is_merged = np.zeros((3, n), dtype=bool)
+        self.skipped, self._is_merged, self._is_settled = np.zeros((3, n), dtype=bool)
+        self.checked, self._last_merge = np.full(n, FROM_THE_START), FROM_THE_START
         self.is_overruled = False
+        self._kept: list[int] = []  # skipped with a label, which a merge may yet dispute
         for record in records:
             self.is_overruled |= "overruled" in record
-            place = where(record)
-            is_whole = record.get("action") == "accept"
-            is_check = not is_whole or bool(
-                (self.joined(np.zeros(n, bool)).values != UNKNOWN).all()
-            )
-            for t, label in zip(record["variables"], record["labels"], strict=True):
-                if t >= n:
-                    raise ValueError(f"{place}: instance {record['instance']} has no variable {t}")
-                value = UNKNOWN if label is None else structure.value(label, place)
-                if record["event"] == "merge":
-                    self._take_theirs(t, value, record)
-                elif record["event"] != "audit":
-                    self._take_own(t, value, record, is_check)
+            place, variables = where(record), record["variables"]
+            if max(variables, default=-1) >= n:
+                raise ValueError(
+                    f"{place}: instance {record['instance']} has no variable {max(variables)}"
+                )
+            values = self._values(record["labels"], place)
+            if record["event"] == "merge":
+                first = self._values(record.get("independent") or record["labels"], place)
+                for t, value, independent in zip(variables, values, first, strict=True):
+                    self._take_theirs(t, value, independent, record)
+            elif record["event"] != "audit":
+                for t, value in zip(variables, values, strict=True):
+                    self._take_own(t, value, record)
 
     @property
     def opinions(self) -> dict[str, Opinion]:
@@ -89,6 +101,7 @@ class Replay:
         for opinion in self.opinions.values():
             joined.values = np.maximum(joined.values, opinion.values)
             joined.turn = np.maximum(joined.turn, opinion.turn)
+            joined.confirmed = np.maximum(joined.confirmed, opinion.confirmed)
             joined.whole |= opinion.whole
         start = self.start.copy()
         for a, b in self.entities(start) if self.others else ():
@@ -99,46 +112,58 @@ class Replay:
         joined.values[disputed], joined.whole[disputed] = UNKNOWN, False
         return joined
 
-    def differing(self) -> Flags:
-        """Where people differ in a label or in the end of an entity, with each entity there."""
+    def disputes(self) -> Iterator[Flags]:
+        """Ever more of the labels to dispute, for as long as the rest break a rule together.
+
+        First those in which people differ; then those that only some gave and the owner has not
+        settled; then all. What the owner answered after the last merge is never among them.
+        """
         opinions = list(self.opinions.values())
-        if len(opinions) < 2:
-            return np.zeros(len(self.start), dtype=bool)
+        if not (opinions and self.others):
+            yield np.zeros(len(self.start), dtype=bool)
+            return
         values = np.array([opinion.values for opinion in opinions])
-        top = values.max(axis=0)
-        differs: Flags = ((values != UNKNOWN) & (values != top)).any(axis=0)
+        has, top = values != UNKNOWN, values.max(axis=0)
+        differs = (has & (values != top)).any(axis=0)
         entities = [(a, b, x) for x in opinions for a, b in self.entities(x.values)]
         ends = {b for _, b in self.entities(top)}
         for _, b, opinion in entities:
             differs[b - 1] |= opinion.whole[b - 1] and b not in ends
-        while cut := [(a, b) for a, b, _ in entities if 0 < differs[a:b].sum() < b - a]:
-            for a, b in cut:
-                differs[a:b] = True
-        return differs
-
-    def unshared(self) -> Flags:
-        """The labels that only some gave, `y` among them, and that the owner has not settled."""
-        has = np.array([opinion.values != UNKNOWN for opinion in self.opinions.values()])
         is_shared = has.all(axis=0) & ((self.start == UNKNOWN).all() | (self.start != UNKNOWN))
-        is_settled = self.checked & self._is_merged & (self.own.values != UNKNOWN)
-        flags: Flags = has.any(axis=0) & ~is_shared & ~is_settled
-        return flags
+        unshared = has.any(axis=0) & ~is_shared & ~self._is_settled
+        for flags in differs, differs | unshared, has.any(axis=0):
+            while cut := [(a, b) for a, b, _ in entities if 0 < flags[a:b].sum() < b - a]:
+                for a, b in cut:
+                    flags[a:b] = True
+            yield flags & (self.own.confirmed < self._last_merge)
 
-    def _take_theirs(self, t: int, value: int, record: Record) -> None:
-        for opinions in self.others, self.independent:
-            if record["name"] not in opinions:
-                opinions[record["name"]] = Opinion.empty(len(self.start))
-            opinions[record["name"]].set(t, value, record)
-        self._is_merged[t], self.skipped[t] = True, False
+    def _values(self, labels: list[Any], place: str) -> list[int]:
+        return [UNKNOWN if x is None else self._structure.value(x, place) for x in labels]
 
-    def _take_own(self, t: int, value: int, record: Record, is_check: bool) -> None:
-        had_label = max(self.start[t], self.own.values[t]) != UNKNOWN
-        self.checked[t] = self._is_merged[t] or (had_label and (is_check or self.checked[t]))
+    def _take_theirs(self, t: int, value: int, independent: int, record: Record) -> None:
+        name = record["name"]
+        for opinions in self.merged, self.others, self.independent:
+            if name not in opinions:
+                opinions[name] = Opinion.empty(len(self.start))
+            opinions[name].set(t, independent if opinions is self.independent else value, record)
+        self._is_merged[t], self._last_merge = True, record["n"]
+        self._is_settled[t] = self.skipped[t] = self.skipped[self._kept] = False
+        self._kept.clear()
+
+    def _take_own(self, t: int, value: int, record: Record) -> None:
         self.skipped[t] = value == UNKNOWN and record["event"] != "correct"
+        if self.skipped[t] or record.get("review"):
+            self.checked[t] = record["n"]
+        elif value != self.own.values[t]:
+            self.checked[t] = FROM_THE_START
         if self.skipped[t]:
+            has_label = max(self.own.values[t], self.start[t]) != UNKNOWN
+            if record.get("review") or (has_label and not self.others):
+                self._kept.append(t)
             return
         self.own.set(t, value, record)
         self.start[t] = UNKNOWN
+        self._is_settled[t] = bool(self.others) and value != UNKNOWN
         if not self._is_merged[t]:
             self.independent[self._name].set(t, value, record)
         for opinion in self.others.values():

@@ -72,9 +72,16 @@ class Report:
 
 def measure(sheet: Sheet, guess: Labellings) -> Report:
     """The scores of predictions for the audit's finished instances."""
-    known = sheet.known()
-    truth = [sheet.named(known[sheet.batch.span(i)]) for i in audit.finished(sheet)]
-    classes, counts = tally(sheet.structure, truth, guess)
+    known, finished = sheet.known(), audit.finished(sheet)
+    truth = [sheet.named(known[sheet.batch.span(i)]) for i in finished]
+    classes, each = tally(sheet.structure, truth, guess)
+    # Errors come together in a document, so the intervals count those.
+    groups = np.unique(sheet.reserve.groups[finished], return_inverse=True)[1]
+    sums = np.zeros((groups.max() + 1, 3, len(classes)), np.int64)
+    np.add.at(sums, groups, each.swapaxes(0, 1))
+    unchecked = audit.left_out(sheet, finished)
+    kept = [k for k, name in enumerate(classes) if name not in unchecked]
+    classes, counts = [classes[k] for k in kept], sums.swapaxes(0, 1)[:, :, kept]
     rows = [[own[2].sum(), *np.ravel(scores(own))] for own in counts.transpose(2, 0, 1)]
     columns = ["count", *(column for name in MEASURES for column in _columns(name))]
     table = pd.DataFrame(rows, pd.Index(classes, tupleize_cols=False), columns)
@@ -98,7 +105,7 @@ def with_curve(report: Report, sheet: Sheet, train: Callable[[Ints], Learner]) -
         points.append([n, *measure(sheet, predictions(sheet, model)).f1])
     curve = pd.DataFrame([*points, [len(turns), *report.f1]], columns=COLUMNS)
     answered = int(np.sum((given != UNKNOWN) & (sheet.turn != FROM_THE_START)))
-    most = len(turns) * (1 + np.count_nonzero(sheet.askable()) / max(answered, 1))
+    most = len(turns) * (1 + np.count_nonzero(sheet.candidates()) / max(answered, 1))
     return replace(report, curve=curve, forecast=forecast(curve, most))
 
 

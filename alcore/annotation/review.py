@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from alcore._utils.arrays import Floats, Ints
-from alcore.annotation.marking import span_around
 from alcore.annotation.sheet import Question, Sheet
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
@@ -22,7 +21,7 @@ _PASSES = 3  # each hides every third span of an instance, and shows the model t
 
 
 def suspects(sheet: Sheet, train: Callable[[Ints], Learner], n: int) -> list[Question]:
-    """The n most doubtful spans or labels, without those that the user has come back to."""
+    """The n most doubtful spans or labels, without those that the user has reviewed."""
     given, owner = sheet.trainable(), sheet.batch.owner
     labelled = np.unique(owner[given != UNKNOWN])
     fold = np.unique(sheet.originals[labelled], return_inverse=True)[1] % FOLDS
@@ -37,7 +36,7 @@ def suspects(sheet: Sheet, train: Callable[[Ints], Learner], n: int) -> list[Que
 def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[float, Question]]:
     """Each span of some instances, with how far its labels lead their best rivals."""
     variables, lengths = sheet.batch.variables(instances), sheet.batch.lengths[instances]
-    given, checked = sheet.given[variables], sheet.checked[variables]
+    given, checked = sheet.given[variables], sheet.is_reviewed(variables)
     firsts = (np.cumsum(lengths) - lengths).tolist()
     units = [
         (i, first, a, b)
@@ -51,12 +50,15 @@ def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[flo
             shown[first + a : first + b] = UNKNOWN
         pool = Pool(model, sheet.problem(instances, shown), "variable", np.random.default_rng(0))
         lead, best = _leads(pool, given), pool.prediction
+        rows = dict(
+            zip(firsts, sheet.structure.name(best, np.append(firsts, len(best))), strict=True)
+        )
+        around = {(f, t): own for f in rows for own in spans(rows[f]) for t in range(*own[:2])}
         for i, first, a, b in some:
-            own, whole = slice(first + a, first + b), slice(first, first + sheet.batch.lengths[i])
-            labels, span = sheet.named(best[whole]), None
+            own, labels, span = slice(first + a, first + b), rows[first], None
             least = lead[own].min()
             if sheet.whole[variables[own]].all():
-                span = span_around(labels, a)
+                span = around.get((first, a), (a, a + 1, OUTSIDE))
                 if span[1] > b and (best[own] == given[own]).all():  # the model sees it go on
                     least = min(least, -_leads(pool, best, first + b)[0])
             sure = [0.0] * (b - a)

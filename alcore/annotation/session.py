@@ -1,7 +1,6 @@
 """The state of one person's labelling, which an `ActiveLearner` and its widget share."""
 
 import json
-import warnings
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from threading import RLock
@@ -14,12 +13,13 @@ from alcore._utils.arrays import Label
 from alcore._utils.checks import whole_number
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.limits import check_pool
-from alcore.annotation import audit, report, review
-from alcore.annotation.carrying import TOKEN_SHOWN, Change
+from alcore.annotation import audit, report, resuming, review
 from alcore.annotation.data import Data
 from alcore.annotation.history import History
 from alcore.annotation.marking import marked
+from alcore.annotation.predicting import detached
 from alcore.annotation.report import Report
+from alcore.annotation.reserve import Reserve
 from alcore.annotation.rules import RuleError, explain
 from alcore.annotation.sheet import Question, Sheet
 from alcore.annotation.team import Share, person
@@ -30,6 +30,7 @@ from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
 from alcore.learners.rebuilding import with_labels
 from alcore.loop import Strategy
+from alcore.text.tagger import Tagger
 
 
 class Session:
@@ -65,19 +66,30 @@ class Session:
     ) -> None:
         check_pool(data.lengths, len(model.structure.labels))  # before a digest reads it all
         self.lock = RLock()
+        self._fitted: Learner | None = None  # a model that can neither be built on nor replaced
+        self._in_review: dict[int, set[int]] = {}
+        self._starts_fitted = hasattr(model, "encoder_")
+        if not self._starts_fitted:
+            model = clone(model)
+        elif isinstance(model, Tagger):
+            model = model._continued()
+        else:
+            self._fitted, model = detached(model), clone(model)
         self.history = History(path)
         self._strategy, self._seed, self.unit = strategy, seed, strategy.unit
         try:
             introduction = person(*owner, self.history)
-            template = with_labels(clone(model), self.history.labels)
+            template = with_labels(model, self.history.labels)
             if not self.history.parts:
                 self._n_parts = 1
                 self._load(template, data, {"event": "data", **data.identity(0)})
             else:
-                self._n_parts = self._match(data, carry_over=carry_over)
+                self.history, self._n_parts = resuming.matched(
+                    self.history, data, template.structure.labels, carry_over=carry_over
+                )
                 self._load(template, data, None)
             if introduction:
-                self.history.write(**introduction)
+                self.history.write(introduction)
                 self._deal()
         except BaseException:
             self.history.close()
@@ -90,7 +102,9 @@ class Session:
     def add_labels(self, labels: Iterable[Label]) -> None:
         """Extend the label set by those that it lacks."""
         with self.lock:
-            if new := [x for x in dict.fromkeys(labels) if x not in self.sheet.structure.labels]:
+            if new := [x for x in dict.fromkeys(labels) if x not in self.sheet.structure.index]:
+                self.check_trainable()
+                check_pool(self.data.lengths, len(self.sheet.structure.labels) + len(new))
                 record = {"event": "label", "labels": new}
                 self._load(with_labels(self.template, new), self.data, record)
 
@@ -104,7 +118,8 @@ class Session:
             if identity["digest"] in [part["digest"] for part in parts[: self._n_parts]]:
                 return False
             if self.absent_parts():
-                n_parts = self._match(data, carry_over=False)
+                labels = self.sheet.structure.labels
+                _, n_parts = resuming.matched(self.history, data, labels, carry_over=False)
                 self._load(self.template, data, None)
                 self._n_parts = n_parts
             else:
@@ -112,43 +127,33 @@ class Session:
                 self._n_parts += 1
             return True
 
-    def _match(self, data: Data, *, carry_over: bool) -> int:
-        """How many of the log's parts `data` is. Other data is refused, or the log is rewritten."""
-        parts, log = self.history.parts, self.history.log
-        assert log is not None
-        same, n = data.matching(parts), len(data.lengths)
-        first = sum(part["instances"] for part in parts[:same])
-        if first == n:
-            return same
-        if data.text is None and same < len(parts) and parts[same].get("of") == "tokens":
-            raise ValueError(f"{log.path} knows its data by the tokens; pass them as text=")
-        change = Change(self.history, data)
-        if carry_over and change.is_recognised():
-            copy = log.replace(change.records())
-            self.history = History(log.path)
-            warnings.warn(
-                f"{log.path} is carried over to changed data. {change.where()}. "
-                f"{change.outcome()}. The log as it was is now {copy.name}",
-                stacklevel=4,
-            )
-            return same + 1
-        if same == len(parts):
+    def keep_log(self) -> None:
+        """If there is no log, start the usual one for this data, or carry on in it."""
+        with self.lock:
+            if (unsaved := self.history).log:
+                return
+            self.history = history = History(resuming.usual_path(unsaved))
+            try:
+                lacking = list(resuming.unlogged(unsaved, history))
+                template = with_labels(self.template, history.labels)
+                self._load(template, self.data, None)  # a log that does not fit stays as it is
+            except BaseException:
+                history.close()
+                self.history = unsaved
+                raise
+            for records in lacking:
+                history.write(*records)
+            self._load(template, self.data, None)
+
+    def check_trainable(self) -> None:
+        """Refuse what would throw away the weights of a fitted model."""
+        if self._fitted is not None:
             raise ValueError(
-                f"{log.path} is for other data: only the first {first} of these {n} instances. "
-                "Open it with those, and pass the rest to add_data; or pass carry_over=True"
+                f"this {type(self._fitted).__name__} is fitted already, and only a Tagger can be "
+                "built on; new labels would replace all that it has learnt. Pass "
+                "sklearn.base.clone(model), with its training data among X and y; to go on "
+                "predicting with this one, call export(path, predict=model)"
             )
-        advice = (
-            "To keep the answers, give ActiveLearner all of this data with carry_over=True: "
-            f"{change.outcome()}"
-            if change.is_recognised()
-            else "Too few of its answers find their tokens here to be carried over. "
-            "Pass the same data, or choose another path"
-        )
-        raise ValueError(
-            f"{log.path} is for other data: from instance {first} on it has "
-            f"{parts[same]['instances']} instances, whose {parts[same].get('of')} or order differ "
-            f"from these {n - first}. {change.where()}. {advice}"
-        )
 
     def _load(self, model: Learner, data: Data, record: dict[str, Any] | None) -> None:
         """Take up a model and a pool, and log `record`; after an error, nothing has changed."""
@@ -162,14 +167,17 @@ class Session:
         if data is getattr(self, "data", None):
             encoder, batch = self._encoded
         else:
-            encoder = model._encoder()
+            encoder = model._encoder() if self._fitted is None else self._fitted.encoder_
             batch = encoder.encode(data.inputs(model))
-        sheet = Sheet(structure, batch, start, self.history, data.originals(model), self.unit)
-        trainer = Trainer(model, encoder, batch, self._strategy, self._seed)
+        originals, reserve = data.originals(model), Reserve.of(data)
+        sheet = Sheet(structure, batch, start, self.history, originals, reserve, self.unit)
+        if self.history.labels or (sheet.trainable() != UNKNOWN).any():
+            self.check_trainable()
+        trainer = Trainer(self._fitted or model, encoder, batch, self._strategy, self._seed)
         if record:
-            self.history.write(**record)
+            self.history.write(record)
         self.template, self.data, self._encoded = model, data, (encoder, batch)
-        trainer.hidden = sheet.held[batch.owner]
+        trainer.hidden, trainer.starts_fitted = sheet.held[batch.owner], self._starts_fitted
         self.sheet, self.trainer = sheet, trainer
         self._deal()
 
@@ -203,14 +211,18 @@ class Session:
                 for t, label in zip(positions, labels, strict=True)
                 if label is not None
             }
+            if values and not sheet.held[i]:
+                self.check_trainable()
+            if not self._in_review.get(i, set()).isdisjoint(positions):
+                notes["review"] = True
             changes = dict.fromkeys(positions if event == "correct" else (), UNKNOWN) | values
             if broken := sheet.broken(i, list(changes), list(changes.values())):
                 if not overrule:
                     raise self._refusal(i, changes, broken)
                 notes["overruled"] = broken
             labels = [sheet.structure.labels[values[t]] if t in values else None for t in positions]
-            self.history.write(event, **self.about(i, positions), labels=labels, **notes)
-            sheet.refresh(i)
+            record = {"event": event, **self.data.about(i, positions), "labels": labels, **notes}
+            self.record_all([record | {"label_set": sheet.structure.labels}])
 
     def mark(
         self, instance: int, start: int, end: int, kind: Any, overrule: bool = False, **notes: Any
@@ -235,23 +247,19 @@ class Session:
         n = self.data.lengths[_index("instance", instance, len(self.data.lengths))]
         self.record("answer", instance, range(n), labels, overrule, action="accept", **notes)
 
-    def about(self, i: int, variables: list[int]) -> Record:
-        """How a record names some variables."""
-        about: Record = {"instance": i, "variables": variables}
-        if self.data.text is not None:
-            about["tokens"] = [self.data.text.tokens[i][t][:TOKEN_SHOWN] for t in variables]
-        return about
-
     def record_all(self, records: list[Record]) -> None:
         """Log records that need no check, as one action."""
+        for i, first in {record["instance"]: record for record in reversed(records)}.items():
+            if not any("context" in record for record in self.history.about(i)):
+                first |= self.data.context(i)
         if records:
-            self.history.write_group(records)
+            self.history.write(*records)
             self._refresh(records)
 
     def audit_record(self, i: int) -> Record:
         """The record that keeps instance i from training."""
         n = self.data.lengths[i]
-        return {"event": "audit", **self.about(i, list(range(n))), "labels": [None] * n}
+        return {"event": "audit", **self.data.about(i, list(range(n))), "labels": [None] * n}
 
     def audit(self, n: int | None = None) -> list[Question]:
         """The audit's open questions: all of them, or n, with as many more drawn as it takes."""
@@ -259,7 +267,7 @@ class Session:
             if n is not None and (lacking := n - len(audit.open_questions(self.sheet))) > 0:
                 lots = self.data.lots(f"audit {self._seed}")
                 drawn, labelled = audit.draw(self.sheet, lots, lacking)
-                notes = {"pool": len(lots), "labelled": round(labelled, 3)}
+                notes = {"pool": len(lots), "labelled": round(labelled, 3), "document": True}
                 self.record_all([self.audit_record(i) | notes for i in drawn])
             return audit.open_questions(self.sheet)[:n]
 
@@ -273,7 +281,11 @@ class Session:
     def review(self, n: int) -> list[Question]:
         """Questions about the n answers that are likeliest to be mistaken."""
         with self.lock:
-            return review.suspects(self.sheet, self.trainer.spare().train, n)
+            questions = review.suspects(self.sheet, self.trainer.spare().train, n)
+            self._in_review = {}
+            for question in questions:
+                self._in_review.setdefault(question.instance, set()).update(question.variables)
+            return questions
 
     def conflicts(self) -> list[Question]:
         """Questions about the labels on which merged logs differ."""
@@ -305,7 +317,7 @@ class Session:
             record = records[0]
             if max(own["instance"] for own in records) >= len(self.sheet.batch):
                 raise ValueError("the last answer is about added data; pass it to add_data first")
-            self.history.write("undo", of=record["n"])
+            self.history.write({"event": "undo", "of": record["n"]})
             self._refresh(records)
             return record["instance"], list(record["variables"])
 

@@ -11,6 +11,7 @@ from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.annotation.history import History
 from alcore.annotation.marking import span_around
 from alcore.annotation.replay import FROM_THE_START, YOU, Replay
+from alcore.annotation.reserve import Reserve
 from alcore.annotation.rules import RuleError as RuleError
 from alcore.annotation.side_pool import SidePool
 from alcore.annotation.trainer import Round
@@ -19,7 +20,7 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
-from alcore.base.words import reads_text
+from alcore.data.spans import OUTSIDE, split_label
 from alcore.selection.pool import Pool
 from alcore.selection.spans import reveal_spans
 
@@ -61,10 +62,12 @@ class Sheet:
         skipped: whether the user declined to label it.
         whole: whether it was given as part of a span with both its ends.
         turn: the number of the record that gave it.
-        checked: whether the user came back to it.
+        confirmed: that of the last record that gave it, or gave it again.
+        checked: that of the record in which the user reviewed or kept it.
         disputed: whether merged logs differ about it. It then has no value.
         audited: the instances that were drawn for the audit, in that order.
-        held: for each instance, whether it is one of those or a copy of one.
+        is_audited: for each instance, whether it is one of those or a copy of one.
+        held: for each instance, whether it is kept from training: those, and their documents.
         mine: for each instance, whether it is in the user's share of the pool.
         originals: for each instance, the first that is the same.
         follows: for each instance, itself or the copy whose labels it takes.
@@ -77,18 +80,19 @@ class Sheet:
         start: Ints,
         history: History,
         originals: Ints,
+        reserve: Reserve,
         unit: str,
     ) -> None:
         self.structure, self.batch, self.start, self._history = structure, batch, start, history
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
-        self.skipped, self.checked, self.disputed = np.zeros((3, len(start)), dtype=bool)
+        self.skipped, self.disputed = np.zeros((2, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
-        self.turn = np.full(len(start), FROM_THE_START)
+        self.turn, self.confirmed, self.checked = np.full((3, len(start)), FROM_THE_START)
         # Then no label breaks a rule, and none settles another.
         self._is_free = structure.unrestricted and len(structure.labels) > 1 and not batch.shapes
         self.whole = (start != UNKNOWN) & (unit == "span")
         self._unit, self._forced = unit, self.inferred.copy()
-        self.originals, self.follows = originals, np.arange(len(batch))
+        self.originals, self.follows, self.reserve = originals, np.arange(len(batch)), reserve
         self._copies: dict[int, list[int]] = {}
         for i in np.flatnonzero(originals != self.follows).tolist():
             self._copies.setdefault(int(originals[i]), [originals[i]]).append(i)
@@ -104,9 +108,15 @@ class Sheet:
 
     def hold(self) -> None:
         """Bring `audited` and `held` up to date with the history."""
-        drawn = [r["instance"] for r in self._history.audits if r["instance"] < len(self.batch)]
-        self.audited = np.array([*dict.fromkeys(self.originals[drawn].tolist())], dtype=np.int64)
-        self.held = np.isin(self.originals, self.audited)
+        records = [r for r in self._history.audits if r["instance"] < len(self.batch)]
+        marked = self.reserve.was_audited
+        drawn = np.append(np.flatnonzero(marked), [r["instance"] for r in records]).astype(np.int64)
+        self.audited = drawn[np.sort(np.unique(self.originals[drawn], return_index=True)[1])]
+        self.is_audited = np.isin(self.originals, self.originals[drawn])
+        # Version 2 drew sentences alone, and the labels around them stay training data.
+        apart = np.array([r["instance"] for r in records if r.get("document")], np.int64)
+        self.held = self.is_audited | self.reserve.with_groups(apart)
+        self.held |= self.reserve.with_groups(marked) & ~self.any(self.start != UNKNOWN)
 
     def trainable(self) -> Ints:
         """`given` without the audit's labels."""
@@ -127,8 +137,39 @@ class Sheet:
     def askable(self, span: slice = slice(None)) -> Flags:
         """The variables that are still worth a question."""
         owner = self.batch.owner[span]
-        is_free = self.mine[owner] & ~self.held[owner] & ~self._repeated[span]
+        is_free = self.mine[owner] & ~self.is_audited[owner] & ~self._repeated[span]
         return self.open(span) & is_free & ~self.disputed[span]
+
+    def candidates(self) -> Flags:
+        """What to choose questions from. What is set aside comes only when nothing else is left."""
+        askable = self.askable()
+        first = askable & ~(self.reserve.is_reserved | self.held)[self.batch.owner]
+        return first if first.any() else askable
+
+    def any(self, flags: Flags) -> Flags:
+        """For each instance, whether one of its variables is flagged."""
+        return np.bincount(self.batch.owner[flags], minlength=len(self.batch)) > 0
+
+    def lacked(self, i: int) -> dict[int, list[Any]]:
+        """For each record that confirmed a label of instance i, the labels that have come since."""
+        span, labels = self.batch.span(i), self.structure.labels
+        numbers = np.unique(self.confirmed[span][self.given[span] != UNKNOWN]).tolist()
+        return {
+            n: self._unseen_at_start() if n == FROM_THE_START else self._history.lacked(n, labels)
+            for n in numbers
+        }
+
+    def outdated(self, i: int) -> Flags:
+        """The variables of instance i that were labelled before a label was added."""
+        span, numbers = self.batch.span(i), [n for n, own in self.lacked(i).items() if own]
+        return np.isin(self.confirmed[span], numbers) & (self.given[span] != UNKNOWN)
+
+    def is_reviewed(self, variables: Ints) -> Flags:
+        """Whether the user has reviewed or kept each label since the last label was added."""
+        numbers = set(self.checked[variables].tolist()) - {FROM_THE_START}
+        labels = self.structure.labels
+        current = [n for n in numbers if not self._history.lacked(n, labels)]
+        return np.isin(self.checked[variables], current)
 
     def named(self, values: Ints) -> list[Any]:
         """The labels of one instance's values."""
@@ -167,12 +208,11 @@ class Sheet:
         variables = np.flatnonzero(self.disputed & ~self.skipped)
         owner, questions = self.batch.owner[variables], []
         breaks = np.flatnonzero((np.diff(variables) > 1) | (np.diff(owner) > 0)) + 1
+        opinions = {i: self.replay(i).opinions for i in set(owner.tolist())}
         for run in np.split(variables, breaks) if len(variables) else ():
             i = int(self.batch.owner[run[0]])
             asked = run - self.batch.offsets[i]
-            said = {
-                name: self.named(x.values[asked]) for name, x in self.replay(i).opinions.items()
-            }
+            said = {name: self.named(x.values[asked]) for name, x in opinions[i].items()}
             said = {name: y for name, y in said.items() if y.count(None) < len(y)}
             questions.append(blank(i, asked.tolist(), kind="conflict", opinions=said))
         return questions
@@ -206,9 +246,7 @@ class Sheet:
 
     def questions(self, done: Round) -> list[Question]:
         """The questions that a round ranks first, with what its model makes of them."""
-        # Programs count on a label from any other model, so only the widget hides its guesses.
-        may_abstain = self._unit == "span" or reads_text(done.model)
-        if not done.ranked or (may_abstain and not done.has_basis):
+        if not (done.ranked and done.has_basis):
             return [blank(i, asked) for i, asked in done.ranked]
         instances = np.unique([i for i, _ in done.ranked])
         pool = self.view(done.model, instances)
@@ -225,15 +263,25 @@ class Sheet:
 
     def _replay(self, i: int) -> None:
         span, replay = self.batch.span(i), self.replay(i)
-        disputed = replay.differing()
-        if replay.others and replay.opinions and self._clashes(i, replay, disputed):
-            disputed |= replay.unshared()
+        for disputed in replay.disputes():
+            if not (replay.others and self._clashes(i, replay, disputed)):
+                break
         joined = replay.joined(disputed)
         has_label = joined.values != UNKNOWN
         self.given[span], self.skipped[span] = joined.values, replay.skipped & ~has_label
         self.whole[span] = (joined.whole | (self._unit == "span")) & has_label
-        self.turn[span], self.checked[span] = joined.turn, replay.checked
-        self.disputed[span] = disputed
+        self.turn[span], self.confirmed[span] = joined.turn, joined.confirmed
+        self.checked[span], self.disputed[span] = replay.checked, disputed
+
+    def _unseen_at_start(self) -> list[Any]:
+        """The labels of the types that answers have, and `y` has not: those came after it."""
+        labels = self.structure.labels
+        first, now = (
+            np.bincount(x + 1, minlength=len(labels) + 1) for x in (self.start, self.given)
+        )
+        old = {split_label(labels[k])[1] for k in np.flatnonzero(first[1:])}
+        new = {split_label(labels[k])[1] for k in np.flatnonzero(now[1:])} - old - {OUTSIDE}
+        return [label for label in labels if split_label(label)[1] in new]
 
     def _clashes(self, i: int, replay: Replay, disputed: Flags) -> bool:
         """Whether labels from several logs, which differ nowhere, break a rule together."""
@@ -255,7 +303,8 @@ class Sheet:
         members = np.array(copies)
         rows = self.batch.variables(members).reshape(len(members), self.batch.lengths[i])
         given = self.given[rows]
-        lead = ((given != UNKNOWN).sum(axis=1) + self.skipped[rows].any(axis=1) / 2).argmax()
+        n_answered = ((given != UNKNOWN) | self.disputed[rows]).sum(axis=1)
+        lead = (n_answered + self.skipped[rows].any(axis=1) / 2).argmax()
         agrees = ((given == UNKNOWN) | (given == given[lead])).all(axis=1)
         self.follows[members] = np.where(agrees, members[lead], members)
         known = np.maximum(given, self._forced[rows])

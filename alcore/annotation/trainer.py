@@ -52,11 +52,13 @@ class Round:
 class Trainer:
     """What it returns depends on the labels that it is handed, never on earlier calls.
 
-    It shares nothing that changes with a `Sheet`, so it can work in another thread.
+    It shares nothing that changes with a `Sheet`, so it can work in another thread. A model that
+    is fitted already is used as it is.
 
     Attributes:
         hidden: the audited variables, which no model is trained on. Replace it; never change it.
         share: this person's part of the pool, if they are in a team.
+        starts_fitted: whether the model knows something before the first label.
     """
 
     def __init__(
@@ -65,25 +67,28 @@ class Trainer:
         # A structure fills caches as it works, so this thread has its own copy.
         self._template, self._encoder, self._strategy = clone(model), encoder, strategy
         self._problem = Problem(self._template.structure, batch)
+        self._fitted = model if hasattr(model, "encoder_") else None
         self._model: Learner | None = None
         self._lock = RLock()
         self._seed = seed
         self.hidden: Flags = np.zeros(batch.n_variables, dtype=bool)
         self.share: Share | None = None
+        self.starts_fitted = False
         self._seen: tuple[Flags, Problem] = self.hidden, self._problem
         self._state: dict[object, object] = {}  # what a query keeps between its rounds
         self._order = strategy.tie_order(batch, np.random.default_rng([seed, 0]))
 
     def spare(self) -> "Trainer":
         """Another for the same pool, to try other labels on while this keeps its model."""
-        other = Trainer(
-            self._template, self._encoder, self._problem.batch, self._strategy, self._seed
-        )
+        model, batch = self._fitted or self._template, self._problem.batch
+        other = Trainer(model, self._encoder, batch, self._strategy, self._seed)
         other.hidden = self.hidden
         return other
 
     def train(self, given: Ints) -> Learner:
         """A model that is fitted to these labels."""
+        if self._fitted is not None:
+            return self._fitted
         with self._lock:
             problem, hidden = self._problem, self.hidden
             given = np.where(hidden, UNKNOWN, given)
@@ -137,7 +142,8 @@ class Trainer:
     def _has_basis(self) -> bool:
         """A model that has seen no label, or one type of span alone, sees it everywhere."""
         batch, labels = self._problem.batch, self._problem.structure.labels
-        if isinstance(batch, WordBatch) and batch.suggested.shape[1]:
+        has_suggestions = isinstance(batch, WordBatch) and batch.suggested.shape[1]
+        if has_suggestions or self.starts_fitted:
             return True
         seen = np.flatnonzero(np.bincount(self._problem.known + 1)[1:])
         return len({split_label(labels[k])[1] for k in seen}) > is_prefixed(labels)

@@ -5,14 +5,24 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from alcore.data.spans import spans, split_label
-from alcore.data.texts import SOURCES, Texts
+from alcore.data.texts import Texts
+
+_FIRMEST_FIRST = ("given", "audit", "inferred", "predicted")
 
 
 @dataclass(frozen=True, repr=False)
 class Labelled(Texts):
-    """A pool with its labels. `whole` flags the tokens that were given as part of a whole span."""
+    """A pool with its labels, or a part of it.
+
+    Attributes:
+        whole: flags the tokens that were given as part of a whole span.
+        numbers: the place of each instance in the pool.
+        start: the labels that it had before the first answer.
+    """
 
     whole: list[list[bool]] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    start: list[list[Any]] = field(default_factory=list)
 
 
 def whole_spans(corpus: Labelled, i: int) -> Iterator[tuple[int, int, Any, str]]:
@@ -32,5 +42,5 @@ def whole_spans(corpus: Labelled, i: int) -> Iterator[tuple[int, int, Any, str]]
         if end < len(labels) and last not in ("E", "S") and not whole[end - 1]:
             beyond.append(sources[end])
         if None not in beyond:
-            own = max(sources[start:end], key=SOURCES.index)
+            own = max(sources[start:end], key=_FIRMEST_FIRST.index)
             yield start, end, kind, "predicted" if "predicted" in beyond else own

@@ -17,11 +17,6 @@ TEAM = ["ana", "ben", "cy"]
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def person(name, pool=SENTENCES, **options):
     learner = al.Perceptron(al.Chain(IOB2, constraints=[al.BIO()]))
     return al.ActiveLearner(learner, al.read(pool), path=f"{name}.jsonl", name=name, **options)

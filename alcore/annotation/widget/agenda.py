@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
+from alcore.annotation import audit
 from alcore.annotation.session import Session
 from alcore.annotation.sheet import Question, blank
 from alcore.annotation.widget.queue import Queue
@@ -64,7 +65,7 @@ class Agenda:
 
     def reopened(self, number: int, instance: int, variables: list[int]) -> Question:
         """The question to go back to after a record was undone."""
-        kind = "audit" if self._session.sheet.held[instance] else "ask"
+        kind = "audit" if self._session.sheet.is_audited[instance] else "ask"
         found = [self.answered.pop(number, None), blank(instance, variables, kind=kind)]
         revisit = blank(instance, variables, kind="history")
         return next((own for own in found if own and self._is_open(own)), revisit)
@@ -87,4 +88,6 @@ class Agenda:
         sheet = self._session.sheet
         span = sheet.batch.span(question.instance)
         is_open = sheet.open(span) & (sheet.disputed[span] | (question.kind != "conflict"))
+        if question.kind == "audit":
+            is_open |= audit.to_recheck(sheet, question.instance)
         return question.kind in ("review", "history") or bool(is_open[question.variables].any())

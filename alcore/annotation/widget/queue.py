@@ -86,7 +86,7 @@ class Queue:
     def _job(self) -> Callable[[], tuple[Round, Trainer, int]]:
         """A round on a copy of the labels as they are now, which can run without the lock."""
         sheet, trainer = self._session.sheet, self._session.trainer
-        given, askable, seen = sheet.given.copy(), sheet.askable(), self._session.history.count
+        given, askable, seen = sheet.given.copy(), sheet.candidates(), self._session.history.count
         return lambda: (trainer.round(given, askable, AHEAD, n_random=AHEAD), trainer, seen)
 
     def _take(self, round: Round, trainer: Trainer, seen: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
+from alcore.annotation import audit
 from alcore.annotation.marking import marked
 from alcore.annotation.scenes import scene_of
 from alcore.annotation.session import Session
@@ -79,6 +80,8 @@ class Screen:
         """The variables that still wait for an answer."""
         if self.question.kind in ("ask", "audit"):
             is_open = self.session.sheet.open(self.span)
+            if self.question.kind == "audit":
+                is_open |= audit.to_recheck(self.session.sheet, self.question.instance)
             asked = range(len(is_open)) if self.is_whole else self.question.variables
             return [t for t in asked if is_open[t]]
         if self.question.kind == "conflict":

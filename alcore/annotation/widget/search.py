@@ -27,7 +27,7 @@ def _matches(session: Session, word: str, label: str) -> Iterator[View]:
     sheet, text = session.sheet, session.data.text
     for row in reversed(session.history.rows()):
         i, variables = row["instance"], row["variables"]
-        if row["kind"] == "audit" or i >= len(sheet.batch):
+        if row["kind"] == "audit" or not variables or i >= len(sheet.batch):
             continue
         words = words_of(session, i, variables)
         if word not in _folded(" ".join(words)):

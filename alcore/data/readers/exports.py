@@ -12,7 +12,7 @@ from alcore.data.spans import spans, split_label
 from alcore.data.texts import SOURCES
 
 CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
-_NEW_DOCUMENT = re.compile(r"# newdoc\b[^\t]*\t*")
+_NEW_DOCUMENT = re.compile(r"# newdoc\b(?: id =)?([^\t]*)\t*")
 _GUESSES = re.compile(r"# guesses =([^\t]*)\t*")
 
 
@@ -27,8 +27,8 @@ def conll_items(path: Source, lines: list[str]) -> list[Item]:
     is_inside, document, guesses = False, None, None
     for number, line in enumerate(lines, 1):
         cells = line.split("\t") if "\t" in line else line.split()
-        if _NEW_DOCUMENT.fullmatch(line):
-            document = 0 if document is None else document + 1
+        if comment := _NEW_DOCUMENT.fullmatch(line):
+            document = comment[1].strip() or f"line {number}"
         elif comment := _GUESSES.fullmatch(line):
             if not isinstance(guesses := literal(comment[1]), list):
                 raise malformed(path, number, "the guesses are not a list in JSON")

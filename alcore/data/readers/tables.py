@@ -14,8 +14,7 @@ from alcore._utils.limits import MOST_LINE_BYTES
 from alcore._utils.text import malformed
 from alcore.data.readers.names import roles
 
-EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source")
-EXPORTED_2 = (*EXPORTED, "guess", "document")
+EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
 _MOST_TITLE_ROWS = 30
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 

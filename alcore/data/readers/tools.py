@@ -9,7 +9,7 @@ from alcore.data.readers.cells import is_blank, literal
 from alcore.data.readers.names import NAMES, folded
 from alcore.data.reading import Reading
 
-VERSION_KEY, VERSION = "alcore_export", 1
+VERSION_KEY, VERSION = "alcore_export", 2
 
 
 class Status(Enum):

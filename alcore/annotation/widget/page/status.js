@@ -7,12 +7,9 @@ export function statusLines(view) {
     "aria-label": "Share labelled",
     value: view.share,
   });
-  const saved = view.log
-    ? `saved in ${view.log}`
-    : make("b", "alcore-warning", "not saved: the learner has no path=");
   return [
     make("div", "alcore-measure", view.measure),
-    make("div", "", bar, `${view.counts}; `, saved, view.busy ? "; retraining" : ""),
+    make("div", "", bar, `${view.counts}; saved in ${view.log}`, view.busy ? "; retraining" : ""),
     make("div", "", view.advice),
   ];
 }
