@@ -1,6 +1,5 @@
 """Scores from 0 to 1, for tokens, spans, trees, alignments and rankings."""
 
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
@@ -41,7 +40,7 @@ def span_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "mi
     """F1 of whole spans, right in both ends and in type, as in the CoNLL shared tasks.
 
     Labels are in IOB1, IOB2 or BIOES, also spelt `B_PER` or `PER-B` or without a type. Or they are
-    plain, and then a span is a run of one label.
+    plain, and then a span is a run of one label. Bare numbers are refused.
 
     Args:
         average: "micro" to pool all spans, "macro" for the mean over the types that are true or
@@ -51,10 +50,9 @@ def span_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "mi
     counts = counted(labels for _, *both in pairs for labels in both)
     spelling = usual_spelling(counts) or typeless_spelling(counts)
     if are_numbers(counts):
-        warnings.warn(
-            "the labels are bare numbers, so each run of one number counts as a span, 0 too. If "
-            "they stand for O, B-X and I-X, name them: alcore.read(..., label_names=[...])",
-            stacklevel=2,
+        raise ValueError(
+            "the labels are bare numbers, which do not say where a span starts or which is O; "
+            "name them, as alcore.read(..., label_names=[...]) does, or score them with token_f1"
         )
     true, predicted = set(), set()
     for i, gold, guess in pairs:

@@ -16,8 +16,9 @@ class Reading:
         left: the other columns or fields.
         scheme: how the file writes its labels.
         notes: what the file decided, such as that some records were rejected.
-        doubts: what it did not decide. Each of these was also a warning.
+        doubts: what was left out, or may surprise. Each of these was also a warning.
         skipped: the place and the fault of each record that `errors="skip"` left out.
+        name: the file, as errors and warnings call it.
     """
 
     format: str = ""
@@ -27,11 +28,16 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    name: str = "the data"
 
-    def warn(self, source: Any) -> None:
+    def undecided(self, question: str) -> ValueError:
+        """The error for a file that allows two readings. It names the argument that settles it."""
+        return ValueError(f"{self.name}: {question}")
+
+    def warn(self) -> None:
         """Tell the doubts to whoever called the reader."""
         for doubt in self.doubts:
-            warn(f"{source}: {doubt}")
+            warn(f"{self.name}: {doubt}")
 
     def lines(self) -> list[str]:
         """The same in words."""

@@ -66,6 +66,7 @@ def test_span_f1_knows_other_spellings(true, predicted):
     assert span_f1([true.split()], [true.split()]) == 1
 
 
-def test_span_f1_says_that_bare_numbers_name_no_spans():
-    with pytest.warns(UserWarning, match="label_names"):
+def test_span_f1_refuses_bare_numbers():
+    with pytest.raises(ValueError, match=r"label_names.*token_f1"):
         span_f1([[1, 2, 0]], [[1, 2, 2]])
+    assert token_f1([[1, 2, 0]], [[1, 2, 2]], average="micro") == pytest.approx(2 / 3)

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import math
 import re
 import warnings
 from typing import Any
@@ -17,6 +18,14 @@ _REPR = re.compile(r"\s*(array\(\[|\[\s*(np\.\w+|array)\()")
 def is_blank(cell: Any) -> bool:
     """Whether a cell holds nothing."""
     return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell holds a number, or spells one."""
+    try:
+        return not isinstance(cell, bool) and math.isfinite(float(cell))
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
 def literal(cell: str) -> Any:
@@ -62,9 +71,6 @@ def listed(value: Any, name: str) -> list[Any] | None:
 
 def whole(value: Any) -> int:
     """An offset, which a spreadsheet may have saved as `12.0`."""
-    try:
-        if not isinstance(value, bool) and float(value).is_integer():
-            return int(float(value))
-    except (TypeError, ValueError, OverflowError):
-        pass
+    if is_number(value) and float(value).is_integer():
+        return int(float(value))
     raise ValueError(f"{value!r:.40} is not a character offset")

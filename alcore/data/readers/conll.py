@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -10,7 +11,9 @@ from alcore._utils.collector import collector_paused
 from alcore._utils.limits import check_instances
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.corpus import Corpus
+from alcore.data.readers.exports import conll_items, is_export
 from alcore.data.readers.grid import Grid, joiner, read_grid, read_joined
+from alcore.data.readers.records import Options, collect
 from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
 from alcore.data.spellings import counted, in_scheme, usual_spelling, writes_spans
@@ -19,6 +22,7 @@ from alcore.data.texts import ADVICE_TO_SPLIT
 _CONLLU = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
 _CHUNKS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "NC", "VC", "PC"}
 _EMPTY = ("_", "-", "*")
+_OF_EXPORTS = (("word", 0), ("label", 2), ("label", -1), ("label", "LABEL"), ("label", None))
 
 
 @collector_paused()
@@ -34,7 +38,8 @@ def read_conll(
     """Read a file with a token a line and a blank line after each sequence, plain or gzipped.
 
     The label `_` means unknown, as does having only one column. `-DOCSTART-` and `# newdoc`
-    start a document. Comments start with `#` and stand before a sequence.
+    start a document. Comments start with `#` and stand before a sequence. One of alcore's own
+    exports keeps its `sources`, as in `read`.
 
     Args:
         word, tag, label: their columns, from 0 or from -1 backwards. By default the word is the
@@ -48,18 +53,27 @@ def read_conll(
     one_of("scheme", scheme, (*SCHEMES, None))
     given = {"word": word, "tag": tag, "label": label}
     chosen = {role: column for role, column in given.items() if column is not None}
-    reading = Reading()
+    reading = Reading(name=str(path))
     corpus = conll_corpus(path, read_lines(path, encoding), chosen, scheme, reading)
     check_instances(path, corpus.tokens, ADVICE_TO_SPLIT)
     y, reading.scheme = in_scheme(corpus.y, scheme)
-    reading.warn(path)
-    return Corpus(corpus.tokens, y, corpus.tags, corpus.documents, reading=reading)
+    reading.warn()
+    return replace(corpus, y=y, reading=reading)
 
 
 def conll_corpus(
-    path: Source, lines: list[str], chosen: Mapping[str, Any], scheme: str | None, reading: Reading
+    path: Source,
+    lines: list[str],
+    chosen: Mapping[str, Any],
+    scheme: str | None,
+    reading: Reading,
+    options: Options | None = None,
 ) -> Corpus:
     """The corpus with its labels as they stand. `chosen` may give a "word", "tag" and "label"."""
+    is_ours = is_export(next(filter(str.strip, lines), ""))
+    if is_ours and all(choice in _OF_EXPORTS for choice in chosen.items()):
+        reading.format = "CoNLL from alcore"
+        return collect(conll_items(path, lines), replace(options or Options(), chosen={}), reading)
     mark = joiner(lines)
     grid = read_joined(path, lines, mark) if mark else read_grid(path, lines)
     reading.format = f"word{mark}label" if mark else "CoNLL-U" if grid.is_conllu else "CoNLL"
@@ -70,13 +84,13 @@ def conll_corpus(
     roles = {"tokens": word, "tags": tag, "labels": label}
     reading.taken = {role: c for role, c in roles.items() if c is not None}
     reading.left = [c for c in range(len(grid.columns)) if c not in found.values()]
-    if "label" not in chosen:
-        for c in filter(lambda c: table.looks_like_labels(c, word), reading.left):
-            taken = "none were read" if label is None else f"they were read from column {label}"
-            name = repr(table.names[c]) if table.names else c
-            reading.doubts.append(
-                f"column {name} looks like labels too, but {taken}. To choose, pass "
-                f"columns={{'labels': {name}}} to read, or label={c} to read_conll"
+    for c in () if "label" in chosen else reading.left:
+        if table.is_rival(c, word, label):
+            one, other = (j if j is None or not table.names else table.names[j] for j in (c, label))
+            too = "" if label is None else f", and so does column {other!r}"
+            raise reading.undecided(
+                f"column {one!r} looks like labels{too}; pass columns={{'labels': {one!r}}} or "
+                f"columns={{'labels': {other!r}}} to read, or label={c} to read_conll"
             )
     words = grid.columns[word]
     if "" in words:
@@ -181,10 +195,16 @@ class _Table:
         is_layer = tag in self.layers or self.counts[tag].keys() == {OUTSIDE}
         return None if is_layer or self._is_position(tag) else tag
 
-    def looks_like_labels(self, c: int, word: int) -> bool:
-        """A layer of spans, or a last column with few values, where labels usually stand."""
+    def is_rival(self, c: int, word: int, label: int | None) -> bool:
+        """Whether the file leaves it open that this column holds the labels, and not that one."""
+        has_entities = label is not None and label in self.layers and not self._is_chunks(label)
+        if c in self.layers:
+            is_nested = label is not None and c > label and self._holds(label, c)
+            has_no_spans = label is not None and self.counts[label].keys() == {OUTSIDE}
+            return not (is_nested or (self._is_chunks(c) and (has_entities or has_no_spans)))
         is_last = word < c == self.width - 1 and not self.names and not self._is_position(c)
-        return c in self.layers or (is_last and 1 < len(self.counts[c]) <= 100)
+        is_few = 1 < len(self.counts[c]) <= 100
+        return is_last and is_few and (OUTSIDE in self.counts[c] or not has_entities)
 
     def _is_position(self, c: int) -> bool:
         """Numbers of tokens or sentences, or offsets. They never fall within a sequence."""

@@ -40,7 +40,7 @@ def by_name(path: Path) -> str | None:
 
 
 def by_content(path: Path, lines: list[str], chosen: Mapping[str, Any], reading: Reading) -> str:
-    """The format that the lines show. If two fit, the reading says so."""
+    """The format that the lines show. If two fit, the user must choose."""
     sample = [line.strip() for line in islice(filter(str.strip, lines), 200)]
     is_tsv = suffix_of(path) == ".tsv"
     if re.match(r'[\[\s]*\{\s*"|\[\s*\[\s*"', "".join(line[:100] for line in sample[:4])):
@@ -60,7 +60,7 @@ def by_content(path: Path, lines: list[str], chosen: Mapping[str, Any], reading:
         return "conll"
     if is_tsv or is_counted:
         return "csv"
-    _doubt_text(path, lines, sample, reading)
+    _check_text(path, lines, sample, reading)
     return "text"
 
 
@@ -113,13 +113,10 @@ def _is_conll(lines: list[str], is_counted: bool, reading: Reading) -> bool:
         return True
     if width == 1 and sum(map(len, content)) > 12 * len(content):
         return False
-    are_tags = width > 1 and (all(map(_is_capitals, last)) or 2 * len(last) <= len(rows))
-    taken = "CoNLL, with a token a line" if are_tags else "an instance a line"
-    reading.doubts.append(
-        f"its lines come in blocks, and were read as {taken}. To choose, pass format='conll' or "
-        "format='text'"
+    raise reading.undecided(
+        "its lines come in blocks; pass format='conll' if each line has a token, "
+        "or format='text' if each is an instance"
     )
-    return are_tags
 
 
 def _are_rows_of_labels(lines: list[str]) -> bool:
@@ -129,22 +126,19 @@ def _are_rows_of_labels(lines: list[str]) -> bool:
     )
 
 
-def _is_capitals(cell: str) -> bool:
-    return cell == cell.upper() and not cell.isdigit()
-
-
-def _doubt_text(path: Path, lines: list[str], sample: list[str], reading: Reading) -> None:
+def _check_text(path: Path, lines: list[str], sample: list[str], reading: Reading) -> None:
     """Plain text may hold labels, or have them beside it."""
-    tagged = [number for number, line in enumerate(lines, 1) if _has_field(line)]
-    if tagged:
-        reading.doubts.append(
-            f"{len(tagged)} line(s) have tags, first line {tagged[0]}, which were read as text. "
-            "To choose, pass format='tagged' or format='text'"
+    if tagged := [number for number, line in enumerate(lines, 1) if _has_field(line)]:
+        raise reading.undecided(
+            f"{len(tagged)} line(s) have tags, first line {tagged[0]}; pass format='tagged' if "
+            "they are labels, or format='text' if they are text"
         )
     if all("\t" in line for line in sample):
-        reading.doubts.append(
-            "its lines have tabs, and were read whole. To take one column, pass "
-            "columns={'text': 0}; otherwise format='text'"
+        cells = sample[0].split("\t")
+        longest = cells.index(max(cells, key=len))
+        raise reading.undecided(
+            f"its lines have tabs; name the text's column, as in columns={{'text': {longest}}}, "
+            "or pass format='text' for whole lines"
         )
     if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
         reading.doubts.append(f"to get brat's labels too, read {path.with_suffix('.ann')}")

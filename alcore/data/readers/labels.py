@@ -47,9 +47,9 @@ def schemed(corpus: Texts, scheme: str | None, reading: Reading) -> Texts:
             y = respelt(y, dict.fromkeys(_UNKNOWN))
         if odd := [label for label in known if label not in spelling]:
             i = next(i for i, row in enumerate(y) if odd[0] in row)
-            reading.doubts.append(
-                f"most labels have prefixes, but {odd[0]!r} in instance {i} has none, so all were "
-                "left as they stand; scheme=None confirms that"
+            raise reading.undecided(
+                f"most labels have prefixes, but {odd[0]!r} in instance {i} has none; mend it, or "
+                "pass scheme=None to read labels as they stand"
             )
     y, found = in_scheme(y, scheme)
     reading.scheme = reading.scheme or found
@@ -67,12 +67,18 @@ def relabelled(corpus: Texts, y: list[list[Any]]) -> Texts:
     return replace(corpus, y=y, sources=sources)
 
 
-def doubt_tokens(corpus: Texts, reading: Reading) -> None:
+def as_predicted(corpus: Texts) -> Texts:
+    """The corpus with all its labels marked as a model's."""
+    sources = [[None if label is None else "predicted" for label in row] for row in corpus.y]
+    return replace(corpus, sources=sources)
+
+
+def check_tokens(corpus: Texts, reading: Reading) -> None:
     """Labels that no format accounts for end up among the tokens."""
     sample = list(islice(chain.from_iterable(corpus.tokens), 5000))
     found = list(filter(_LABEL_LIKE.search, sample))
     if len(found) > 1 and 50 * len(found) > len(sample):
-        reading.doubts.append(
-            f"tokens such as {found[0]!r} look like labels, but were read as text. The manual "
-            "lists the layouts that hold labels; columns={'labels': None} confirms the text"
+        raise reading.undecided(
+            f"tokens such as {found[0]!r} look like labels, in a layout that alcore does not read; "
+            "if they are text, pass columns={'labels': None}"
         )

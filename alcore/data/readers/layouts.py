@@ -97,8 +97,8 @@ def _by_token(
         for j in () if is_chosen else set(documents) - {numbers}:  # each may count anew
             cells = [None if is_blank(cell) else str(cell) for cell in columns[j]]
             starts = sorted({*starts, *_changes(cells)})
-    if not starts and len(rows) > 1 and not is_chosen and not table.is_export:
-        _doubt_one_instance(table, {*found.values(), numbers}, reading)
+    if not starts and not is_chosen and "instance" not in found and not table.is_export:
+        _check_one_instance(table, {*found.values(), numbers}, reading)
     status = Status.EXPORTED if table.is_export else Status.UNSTATED
     sources = columns[found["sources"]] if "sources" in found else [None] * len(rows)
     kept = {}
@@ -117,18 +117,19 @@ def _by_token(
     ]
 
 
-def _doubt_one_instance(table: Table, read: set[int | None], reading: Reading) -> None:
+def _check_one_instance(table: Table, read: set[int | None], reading: Reading) -> None:
     """The column with the fewest runs of one value is the likeliest to number the instances."""
     runs = {
         table.header[j]: sum(1 for _ in groupby(map(str, cells)))
         for j, cells in enumerate(table.columns)
         if j not in read and not writes_spans(Counter(map(str, filter(None, cells))))
     }
-    if runs:
-        likeliest = min(runs, key=lambda name: (runs[name] == 1, runs[name]))
-        reading.doubts.append(
-            f"the table came out as one instance, with {list(runs)!r:.100} unread. If a column "
-            f"numbers the instances, pass columns={{'instance': {likeliest!r}}}"
+    if changing := [name for name in runs if runs[name] > 1]:
+        likeliest = min(changing, key=runs.__getitem__)
+        raise reading.undecided(
+            f"no known column parts the instances; if one of {changing!r:.100} does, name it, as "
+            f"in columns={{'instance': {likeliest!r}}}; for one instance, "
+            "columns={'instance': None}"
         )
 
 
@@ -169,11 +170,12 @@ def _by_span(table: Table, found: dict[str, int], reading: Reading) -> Iterator[
         number = column["instance"][i] if "instance" in column else None
         return re.sub(r"\s", " ", str(column["text"][i])).rstrip(), str(number)
 
-    earlier: dict[tuple[str, str], list[list[Any]]] = {}
+    parts: list[str] = [role for role in ("start", "end", "labels", "scores") if role in column]
+    earlier: dict[tuple[str, str], list[dict[str, Any]]] = {}
     for own, group in groupby(range(len(table.places)), key):
         rows = list(group)
-        spans = [[column[role][i] for role in ("start", "end", "labels")] for i in rows]
-        given = [span for span in spans if not all(map(is_blank, span))]
+        spans = [{role: column[role][i] for role in parts} for i in rows]
+        given = [span for span in spans if not all(map(is_blank, span.values()))]
         if earlier.setdefault(own, given) != given:  # else the text is new, or occurs twice
             earlier[own] += given
         else:

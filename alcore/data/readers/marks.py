@@ -7,7 +7,7 @@ from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
 
-from alcore.data.readers.cells import whole
+from alcore.data.readers.cells import is_number, whole
 from alcore.data.readers.names import roles
 from alcore.data.reading import Reading
 from alcore.data.texts import Offsets
@@ -24,6 +24,7 @@ class Mark(NamedTuple):
     label: str
     quoted: str | None = None
     is_rejected: bool = False
+    is_scored: bool = False  # as a model's spans are
 
 
 class Marked(NamedTuple):
@@ -50,12 +51,12 @@ class _SeveralLabelsError(ValueError):
 
 def mark(span: Any) -> Mark:
     """A span from an object, from `[start, end, label]` or from `[label, start, end]`."""
-    given, quoted, is_rejected = span, None, False
+    given, parts, is_rejected = span, {}, False
     if isinstance(span, Mapping):
         values = list(span.values())
         parts = {role: values[j] for role, j in roles(tuple(span)).items()}
         label = parts.get("labels", next((span[key] for key in _KINDS if key in span), None))
-        quoted, is_rejected = parts.get("text"), str(span.get("answer")) in ("reject", "ignore")
+        is_rejected = str(span.get("answer")) in ("reject", "ignore")
         span = parts.get("start"), parts.get("end"), label
     span = span.tolist() if hasattr(span, "tolist") else span
     if not isinstance(span, list | tuple) or len(span) < 3:
@@ -69,8 +70,9 @@ def mark(span: Any) -> Mark:
     label = label[0] if isinstance(label, list) and label else label
     if start is None or not isinstance(label, str | Real) or not str(label).strip():
         raise ValueError(f"a span needs a start, an end and a label, but found {given!r:.60}")
-    quoted = quoted if isinstance(quoted, str) else None
-    return Mark(whole(start), whole(end), str(label).strip(), quoted, is_rejected)
+    quoted = parts["text"] if isinstance(parts.get("text"), str) else None
+    is_scored = "scores" in parts and is_number(parts["scores"])
+    return Mark(whole(start), whole(end), str(label).strip(), quoted, is_rejected, is_scored)
 
 
 def in_characters(marked: Marked, unit: str) -> list[Mark]:
@@ -122,9 +124,9 @@ def find_unit(texts: Iterable[Marked], reading: Reading) -> str:
         reading.notes.append("offsets count units of UTF-16, as JavaScript does")
         return "utf-16"
     if differ and misfits["utf-16"] == misfits["characters"]:
-        reading.doubts.append(
-            f"in {differ} text(s), offsets fit both characters and units of UTF-16, and were read "
-            "as characters. To choose, pass offsets='utf-16' or offsets='characters'"
+        raise reading.undecided(
+            f"in {differ} text(s), offsets fit characters as well as units of UTF-16; pass "
+            "offsets='utf-16' if a browser counted them, as in doccano, or offsets='characters'"
         )
     return "characters"
 
@@ -138,21 +140,20 @@ def _unit_of_tokens(texts: list[Marked], reading: Reading) -> str | None:
         return None
     if 2 * misfits <= len(room):
         if not any(marked.has_text for marked in texts):
-            reading.doubts.append(
-                "offsets fit both characters and tokens, and were read as characters. To choose, "
+            raise reading.undecided(
+                "offsets fit both characters and tokens; "
                 "pass offsets='tokens' or offsets='characters'"
             )
         return None
     if any(m.start == m.end for m, _ in room):
         reading.notes.append("offsets count tokens, and a span includes its end")
         return "tokens-inclusive"
-    if any(left == 0 for _, left in room) or len(room) >= 100:
-        reading.notes.append("offsets count tokens")
-    else:
-        reading.doubts.append(
-            "offsets count tokens, and a span was read as stopping before its end. To choose, "
-            "pass offsets='tokens-inclusive' or offsets='tokens'"
+    if all(left for _, left in room) and len(room) < 100:
+        raise reading.undecided(
+            "offsets count tokens; pass offsets='tokens' if a span stops before its end, "
+            "or offsets='tokens-inclusive' if its end is its last token"
         )
+    reading.notes.append("offsets count tokens")
     return "tokens"
 
 

@@ -22,10 +22,19 @@ NAMES = {
     "instance": ("instance", *_SENTENCE_NUMBERS, "sentence", "sent", "docid"),
     "sources": ("sources", "source"),
     "guesses": ("guesses", "guess"),
+    "scores": ("confidence", "confidences", "score", "scores", "probability", "prob"),
     "offsets": ("offsets",),
     "start": ("start", "startoffset", "startchar", "begin"),
     "end": ("end", "endoffset", "endchar", "stop"),
 }
+_PREDICTED = re.compile(
+    r"(?<![a-z])(preds?|predicted|predictions?|suggest[a-z]*|guess(es)?)(?![a-z])", re.I
+)
+
+
+def names_predictions(name: Any) -> bool:
+    """Whether a field's name says that a model filled it."""
+    return bool(_PREDICTED.search(str(name)))
 
 
 @lru_cache(maxsize=256)

@@ -15,10 +15,10 @@ from alcore._utils.text import read_lines
 from alcore.data.readers import guessing, labels, layouts, standoff, tables
 from alcore.data.readers.columns import trimmed
 from alcore.data.readers.conll import conll_corpus
-from alcore.data.readers.exports import CONLL_HEADER, conll_items, is_export
+from alcore.data.readers.exports import CONLL_HEADER
 from alcore.data.readers.json_values import json_values
 from alcore.data.readers.marks import UNITS
-from alcore.data.readers.names import NAMES
+from alcore.data.readers.names import NAMES, names_predictions
 from alcore.data.readers.records import Options, collect
 from alcore.data.readers.tagged import tagged_corpus
 from alcore.data.readers.tools import Item, flat_items
@@ -48,7 +48,7 @@ def read(
 ) -> Texts:
     """Read instances, with their labels if they have any. Print the result to see how.
 
-    Where a file allows two readings, a warning says which was taken and how to get the other.
+    Where a file allows two readings, it is refused with the argument that settles it.
 
     Args:
         source: a file, plain or gzipped; a data frame; or a series or list of texts, of lists of
@@ -64,14 +64,17 @@ def read(
             stand. "auto" is IOB2, but leaves tagged text and alcore's own exports as they are.
         label_names: the names of labels that are numbers, as a list or a dict.
         offsets: what the offsets of spans count: "characters", "utf-16", "tokens" or
-            "tokens-inclusive". By default, the one that fits the words.
+            "tokens-inclusive". By default, the one that fits the words; a span that cuts a word
+            is then refused, unless it quotes its text.
         empty: whether a record with an empty list of spans is "outside" all of them or "unknown".
+            By default it is unknown, unless the file says that it was finished.
         errors: "skip" leaves out faulty records, and lists them in `.reading.skipped`.
         sentences: whether to cut each instance where its sentences end.
 
     Returns:
         A corpus with `.tokens`, `.y` (`None` where unknown), `.labels`, `.text`, `.offsets` and
-        `.sources`. Spans become the labels `B-X`, `I-X` and `O`.
+        `.sources`. Spans become the labels `B-X`, `I-X` and `O`. Labels with a score, and those of
+        a field of predictions, have the source "predicted".
     """
     one_of("format", format, (None, *guessing.SUFFIXES))
     one_of("scheme", scheme, ("auto", *SCHEMES, None))
@@ -82,17 +85,22 @@ def read(
     options = Options(_chosen(columns), tokenizer, offsets, empty, errors, sentences)
     reading = Reading()
     if isinstance(source, str | PathLike):
-        name = str(source)
+        reading.name = str(source)
         read_file = _file if callable(tokenizer) else collector_paused()(_file)
         corpus = read_file(Path(source).expanduser(), format, encoding, scheme, options, reading)
     else:
-        name, corpus = "the data", _objects(source, options, reading)
+        corpus = _objects(source, options, reading)
+    name = reading.name
     if not any(corpus.tokens):
         raise ValueError(f"{name} has no text" + "".join(f"; {x}" for x in reading.skipped[:1]))
     if options.chosen.get("labels", True) is None and options.chosen.get("spans") is None:
         corpus = labels.relabelled(corpus, [[None] * len(row) for row in corpus.y])
     elif "labels" not in reading.taken and format is None and not reading.scheme:
-        labels.doubt_tokens(corpus, reading)
+        labels.check_tokens(corpus, reading)
+    if any(names_predictions(options.chosen.get(role)) for role in ("labels", "spans")):
+        corpus = labels.as_predicted(corpus)
+    if "alcore" not in reading.format and (n := sum(r.count("predicted") for r in corpus.sources)):
+        reading.notes.append(f"{n} label(s) are a model's, so they are not in corpus.given")
     if label_names is not None:
         corpus = labels.named(corpus, label_names)
     if scheme == "auto":
@@ -100,7 +108,7 @@ def read(
     corpus = replace(labels.schemed(corpus, scheme, reading), reading=reading)
     corpus = by_sentence(corpus) if sentences else corpus
     check_instances(name, corpus.tokens, "split it" if sentences else ADVICE_TO_SPLIT)
-    reading.warn(name)
+    reading.warn()
     return corpus
 
 
@@ -184,8 +192,5 @@ def _of_conll(
         raise ValueError(
             f"{path} is CoNLL, where columns= takes 'tokens', 'tags' and 'labels', not {min(odd)!r}"
         )
-    if is_export(next(filter(str.strip, lines))) and not options.chosen:
-        reading.format = "CoNLL from alcore"
-        return collect(conll_items(path, lines), options, reading)
     chosen = {_OF_CONLL[role]: column for role, column in options.chosen.items()}
-    return as_texts(conll_corpus(path, lines, chosen, scheme, reading))
+    return as_texts(conll_corpus(path, lines, chosen, scheme, reading, options))

@@ -1,7 +1,7 @@
 """From flat records to instances."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from sys import intern
 from typing import Any, TypeVar
@@ -9,10 +9,10 @@ from unicodedata import normalize
 
 from alcore._utils.json_lines import as_label
 from alcore._utils.limits import check_length
-from alcore.data.readers.cells import is_blank, listed, whole
+from alcore.data.readers.cells import is_blank, is_number, listed, literal, whole
 from alcore.data.readers.exports import document_numbers, with_sources
-from alcore.data.readers.marks import Mark, Marked, find_unit, mark
-from alcore.data.readers.names import position, roles
+from alcore.data.readers.marks import Marked, find_unit, mark
+from alcore.data.readers.names import names_predictions, position, roles
 from alcore.data.readers.span_labels import SpanLabeller
 from alcore.data.readers.survey import choose_fields
 from alcore.data.readers.tools import VERSION, VERSION_KEY, Item, Opinions, Status
@@ -37,12 +37,12 @@ Record = TypeVar("Record", Item, "_Draft")
 class Options:
     """The arguments of `read` that concern records."""
 
-    chosen: Mapping[str, Any]
-    tokenizer: Tokenizer
-    offsets: str | None
-    empty: str | None
-    errors: str
-    sentences: bool
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    tokenizer: Tokenizer = "whitespace"
+    offsets: str | None = None
+    empty: str | None = None
+    errors: str = "raise"
+    sentences: bool = False
 
 
 @dataclass(slots=True)
@@ -56,14 +56,14 @@ class _Draft:
     offsets: Offsets
     has_text: bool
     y: list[Any] | None = None
-    opinions: list[list[Mark]] | None = None
+    opinions: Opinions | None = None  # of marks
     sources: Any = None
     guesses: Any = None
     document: Any = None
     tags: list[str] | None = None
 
     def marked(self) -> Marked:
-        marks = [m for marks in self.opinions or () for m in marks]
+        marks = [m for marks in (self.opinions.each if self.opinions else ()) for m in marks]
         return Marked(
             self.text, None if self.tokens is None else self.offsets, self.has_text, marks
         )
@@ -75,12 +75,18 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
         return Texts([], [])
     keys = choose_fields(items, options.chosen, reading)
     drafts = list(_each(lambda item: _draft(item, keys, options), items, options, reading))
-    _settle_missing(drafts)
+    is_predicted = any(map(names_predictions, keys))
+    if not is_predicted:
+        _settle_missing(drafts)
+    # Unless a tool says that a person accepted them, scores show that a model wrote the file.
+    unstated = (m for d in drafts if d.status is Status.UNSTATED for m in d.marked().marks)
+    is_scored = "scores" not in options.chosen and any(m.is_scored for m in unstated)
     foreign = (d.marked() for d in drafts if d.opinions and d.status is not Status.EXPORTED)
     unit = options.offsets or find_unit(foreign, reading)
-    labeller = SpanLabeller(unit, options.empty, options.tokenizer)
-    rows = list(_each(lambda draft: _instance(draft, labeller), drafts, options, reading))
-    labeller.tell(reading)
+    empty = options.empty or ("outside" if is_scored or is_predicted else None)
+    labeller = SpanLabeller(unit, options.offsets is not None, empty, options.tokenizer)
+    rows = list(_each(lambda d: _instance(d, labeller, is_scored), drafts, options, reading))
+    reading.notes += labeller.notes()
     if reading.skipped:
         reading.doubts.append(
             f"skipped {len(reading.skipped)} record(s), which corpus.reading.skipped lists; "
@@ -108,11 +114,11 @@ def _hides_edits(draft: _Draft) -> bool:
 
 def _settle_missing(drafts: list[_Draft]) -> None:
     """What an empty or a missing list means depends on what the other records hold."""
-    has_spans = any(any(draft.opinions or ()) for draft in drafts)
+    has_spans = any(draft.marked().marks for draft in drafts)
     has_labels = any(draft.y for draft in drafts)
     for draft in drafts:
         if has_spans and draft.status is Status.DONE and draft.y is draft.opinions is None:
-            draft.opinions = [[]]
+            draft.opinions = Opinions([[]])
         elif has_labels and not has_spans and draft.opinions and draft.tokens:
             draft.y = []
 
@@ -156,9 +162,9 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
             advice = f"name theirs, as in columns={{'text': {max(texts, key=texts.__getitem__)!r}}}"
         raise ValueError(f"found no text or tokens among {list(item.fields)!r:.200}; {advice}")
     y, opinions = None, None
-    if item.status is not Status.VOID:
-        y, opinions = _labels([item.fields.get(key) for key in keys], tokens)
-    if tokens is None and is_blank(text) and not y and not any(opinions or ()):
+    if item.status is not Status.VOID or any(map(names_predictions, keys)):
+        y, opinions = _labels([item.fields.get(key) for key in keys], tokens, item.status)
+    if tokens is None and is_blank(text) and not y and not (opinions and any(opinions.each)):
         return None
     if tokens is None:
         offsets = tokenize(text or "", options.tokenizer, limited=not options.sentences)
@@ -170,6 +176,8 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
         draft = _Draft(item.where, item.status, *placed, text is not None)
     draft.y, draft.opinions, draft.sources = y, opinions, record.get("sources")
     draft.guesses = record.get("guesses")
+    if y and item.status is Status.UNSTATED and not isinstance(draft.sources, list):
+        draft.sources = _by_scores(record.get("scores"))
     if item.status is Status.EXPORTED:
         j = position(tuple(item.fields), "document")
         draft.document = None if j is None else values[j]
@@ -179,19 +187,29 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
 
 
 def _labels(
-    values: list[Any], tokens: list[Any] | None
-) -> tuple[list[Any] | None, list[list[Mark]] | None]:
+    values: list[Any], tokens: list[Any] | None, status: Status
+) -> tuple[list[Any] | None, Opinions | None]:
     """A label for each token, or else each person's spans. doccano calls its spans `label`."""
     spans = None
     for value in values:
         if isinstance(value, Opinions):
-            return None, [[*map(mark, own), *(spans or ())] for own in value.each]
+            each = [[*map(mark, own), *(spans or ())] for own in value.each]
+            return None, value._replace(each=each)
         if (cells := listed(value, "labels")) is None:
             continue
         if cells and not _are_spans(cells[0], tokens):
             return cells, None
         spans = [*(spans or ()), *map(mark, cells)]
-    return None, None if spans is None else [spans]
+    return None, None if spans is None else Opinions([spans], int(status is Status.BINARY))
+
+
+def _by_scores(scores: Any) -> list[str] | None:
+    """The sources of labels that may each have a model's score."""
+    scores = scores.tolist() if hasattr(scores, "tolist") else scores
+    scores = literal(scores) if isinstance(scores, str) else scores
+    if not isinstance(scores, list | tuple):
+        return None
+    return ["predicted" if is_number(score) else "given" for score in scores]
 
 
 def _are_spans(first: Any, tokens: list[Any] | None) -> bool:
@@ -230,14 +248,15 @@ def _named(token: Mapping[Any, Any]) -> dict[str, Any]:
     return {role: values[j] for role, j in roles(tuple(token)).items()}
 
 
-def _instance(draft: _Draft, labeller: SpanLabeller) -> tuple[Any, ...]:
+def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[Any, ...]:
     """Tokens, labels, tags, document, text, offsets and sources."""
-    offsets, y = draft.offsets, draft.y
+    offsets, y, sources = draft.offsets, draft.y, draft.sources
     if y is not None:
         y = _checked(y, len(offsets), draft.status is Status.EXPORTED)
     elif draft.opinions is not None:
-        sizes = list(map(len, draft.opinions))
-        offsets, y = labeller.label(draft.where, draft.marked(), offsets, sizes, draft.status)
+        offsets, y, unscored = labeller.label(draft.marked(), offsets, draft.opinions, draft.status)
+        if is_scored and draft.status is Status.UNSTATED:
+            sources = ["given" if t in unscored else "predicted" for t in range(len(y))]
     else:
         y = [None] * len(offsets)
     tokens = draft.tokens
@@ -245,7 +264,7 @@ def _instance(draft: _Draft, labeller: SpanLabeller) -> tuple[Any, ...]:
         tokens = composed(draft.text[a:b] for a, b in offsets)
     if draft.tags is not None and len(draft.tags) != len(tokens):
         raise ValueError(f"found {len(draft.tags)} tags for {len(tokens)} tokens")
-    y, sources = with_sources(y, draft.sources, draft.guesses)
+    y, sources = with_sources(y, sources, draft.guesses if draft.y else None)
     return tokens, y, draft.tags, draft.document, draft.text, offsets, sources
 
 

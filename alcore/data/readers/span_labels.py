@@ -1,27 +1,21 @@
 """From the spans of a text to a label for each token, unknown wherever the file does not decide."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from itertools import accumulate, pairwise
+from collections import Counter
+from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 from typing import Any
 from unicodedata import combining, is_normalized, normalize
 
 from alcore.data.readers.marks import Mark, Marked, cuts_word, in_characters
-from alcore.data.readers.tools import Status
-from alcore.data.reading import Reading
+from alcore.data.readers.tools import Opinions, Status
 from alcore.data.spans import OUTSIDE, span_labels
 from alcore.data.texts import Offsets, Tokenizer
 
-_DOUBTS = {
-    "empty": "{n} record(s) have no spans (first {where}), and were read as all O. The file cannot "
-    "tell a text without entities from one that nobody visited: pass empty='unknown' or "
-    "empty='outside'",
-    "split": "{n} span(s) end inside a word ({where}); the offsets may not count the characters "
-    "of this text, or may count units of UTF-16 (offsets='utf-16')",
-    "inside": "{n} span(s) start or end inside a token that the file gives ({where}), so those "
-    "tokens are unknown; if the offsets count tokens, pass offsets='tokens'",
-}
 _NOTES = {
+    "empty": "{n} record(s) have no spans, so their labels are unknown; if someone has checked "
+    "them all, pass empty='outside'",
+    "inside": "{n} span(s) start or end inside a token that the file gives, so it is unknown",
     "rejected": "{n} span(s) were rejected, so their tokens are unknown",
     "disputed": "in {n} record(s) the annotators differ, so those tokens are unknown",
 }
@@ -30,81 +24,101 @@ _NOTES = {
 class SpanLabeller:
     """Labels the texts of one file, and keeps count of what the user should hear about."""
 
-    def __init__(self, unit: str, empty: str | None, tokenizer: Tokenizer) -> None:
-        self.unit, self.empty = unit, empty
+    def __init__(self, unit: str, is_stated: bool, empty: str | None, tokenizer: Tokenizer) -> None:
+        self.unit, self.is_stated, self.empty = unit, is_stated, empty
         self.has_words = isinstance(tokenizer, str) and tokenizer != "characters"
-        self.places: dict[str, list[str]] = defaultdict(list)
+        self.counts: Counter[str] = Counter()
 
-    def tell(self, reading: Reading) -> None:
-        """Add what was counted to the account of the reading."""
-        for told, sentences in ((reading.doubts, _DOUBTS), (reading.notes, _NOTES)):
-            for kind, sentence in sentences.items():
-                if places := self.places[kind]:
-                    told.append(sentence.format(n=len(places), where=places[0]))
+    def notes(self) -> list[str]:
+        """What was counted, in words."""
+        return [note.format(n=self.counts[k]) for k, note in _NOTES.items() if self.counts[k]]
 
     def label(
-        self, where: str, marked: Marked, offsets: Offsets, sizes: list[int], status: Status
-    ) -> tuple[Offsets, list[Any]]:
-        """The tokens and their IOB2 labels. `sizes` says how many spans each annotator marked."""
+        self, marked: Marked, offsets: Offsets, opinions: Opinions, status: Status
+    ) -> tuple[Offsets, list[Any], set[int]]:
+        """The tokens, their IOB2 labels, and those tokens that are in a span without a score."""
+        # doccano and brat write the same for a text without entities and one that nobody visited.
         if not marked.marks and status is Status.UNSTATED and self.empty != "outside":
-            if self.empty == "unknown":
-                return offsets, [None] * len(offsets)
-            self.places["empty"].append(where)
+            self.counts["empty"] += self.empty is None
+            return offsets, [None] * len(offsets), set()
         by_tokens = self.unit.startswith("tokens")
         marks = in_characters(marked._replace(offsets=offsets) if by_tokens else marked, self.unit)
         _check(marked.text, marks)
         if marked.offsets is None:
-            offsets = self._cut(where, marked.text, offsets, marks)
-        bounds = pairwise(accumulate(sizes, initial=0))
-        each = [self._labels(where, marked.text, offsets, marks[a:b]) for a, b in bounds]
+            offsets = self._cut(marked.text, offsets, marks)
+        bounds = pairwise(accumulate(map(len, opinions.each), initial=0))
+        each = [self._labels(marked.text, offsets, marks[a:b]) for a, b in bounds]
         y = each[0]
-        if any(other != y for other in each):
-            self.places["disputed"].append(where)
-            y = [own[0] if len(set(own)) == 1 else None for own in zip(*each, strict=True)]
-        return offsets, [None if status is Status.BINARY and k == OUTSIDE else k for k in y]
+        if len(each) > 1 or opinions.n_binary:
+            y = self._agreed(each, len(each) - opinions.n_binary)
+        unscored = {t for m in marks if not m.is_scored for t in _tokens_of(m, offsets)}
+        return offsets, y, unscored
 
-    def _cut(self, where: str, text: str, offsets: Offsets, marks: list[Mark]) -> Offsets:
+    def _agreed(self, each: list[list[Any]], n_whole: int) -> list[Any]:
+        """The labels on which all agree. All but the first `n_whole` speak of their spans only."""
+        votes = [
+            {*own[:n_whole], *(label for label in own[n_whole:] if label != OUTSIDE)}
+            for own in zip(*each, strict=True)
+        ]
+        self.counts["disputed"] += any(len(labels) > 1 for labels in votes)
+        return [labels.pop() if len(labels) == 1 else None for labels in votes]
+
+    def _cut(self, text: str, offsets: Offsets, marks: list[Mark]) -> Offsets:
         """The tokens, cut wherever a span starts or ends."""
-        cuts = sorted({edge for m in marks if not m.is_rejected for edge in (m.start, m.end)})
+        kept = [m for m in marks if not m.is_rejected]
+        for m in kept if self.has_words else ():
+            if any(0 < at < len(text) and cuts_word(text, at) for at in (m.start, m.end)):
+                self._confirm(text, m, "a word")
+        cuts = sorted({edge for m in kept for edge in (m.start, m.end)})
         pieces: Offsets = []
         for start, end in offsets:
             inside = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
             pieces += pairwise([start, *inside, end])
-            for cut in inside if self.has_words else ():
-                if cuts_word(text, cut):
-                    word = f"{text[max(start, cut - 30) : cut]}|{text[cut : min(end, cut + 30)]}"
-                    self.places["split"].append(f"{where}: {word!r}")
         return pieces
 
-    def _labels(self, where: str, text: str, offsets: Offsets, marks: list[Mark]) -> list[Any]:
-        kept = sorted({m[:3] for m in marks if not m.is_rejected})
+    def _confirm(self, text: str, m: Mark, what: str) -> None:
+        """Wrong offsets cut words, so such a span must quote its text, or the user vouch for it."""
+        if m.quoted is None and not self.is_stated:
+            before, own = text[max(0, m.start - 20) : m.start], text[m.start : m.end][:60]
+            raise ValueError(
+                f"the span in {f'{before}[{own}]{text[m.end : m.end + 20]}'!r} starts or ends "
+                f"inside {what}; if that is meant, pass offsets={self.unit!r}; "
+                "errors='skip' leaves out such records"
+            )
+
+    def _labels(self, text: str, offsets: Offsets, marks: list[Mark]) -> list[Any]:
+        kept = sorted({m[:3]: m for m in marks if not m.is_rejected}.values())
         for a, b in pairwise(kept):
-            if b[0] < a[1] and text[b[0] : a[1]].strip():
+            if b.start < a.end and text[b.start : a.end].strip():
                 raise ValueError(
-                    f"the spans {list(a)} and {list(b)} overlap, but a token takes one label"
+                    f"the spans {list(a[:3])} and {list(b[:3])} overlap, "
+                    "but a token takes one label"
                 )
-        starts, ends = [start for start, _ in offsets], [end for _, end in offsets]
-        found, unknown = [], []
-        for start, end, label in kept:
-            first, stop = bisect_right(ends, start), bisect_left(starts, end)
-            if first < stop and starts[first] >= start and ends[stop - 1] <= end:
-                found.append((first, stop, normalize("NFC", label)))
+        found, unknown = [], [_tokens_of(m, offsets) for m in marks if m.is_rejected]
+        self.counts["rejected"] += len(unknown)
+        for m in kept:
+            own = _tokens_of(m, offsets)
+            if own and offsets[own[0]][0] >= m.start and offsets[own[-1]][1] <= m.end:
+                found.append((own.start, own.stop, normalize("NFC", m.label)))
             else:
-                self.places["inside"].append(f"{where}: {text[start:end]!r:.60}")
-                unknown.append((first, stop))
-        for m in marks:
-            if m.is_rejected:
-                self.places["rejected"].append(where)
-                unknown.append((bisect_right(ends, m.start), bisect_left(starts, m.end)))
+                self._confirm(text, m, "a token that the file gives")
+                self.counts["inside"] += 1
+                unknown.append(own)
         y: list[Any] = span_labels(found, len(offsets))
-        for first, stop in unknown:
-            y[first:stop] = [None if label == OUTSIDE else label for label in y[first:stop]]
+        for t in chain.from_iterable(unknown):
+            y[t] = None if y[t] == OUTSIDE else y[t]
         return y
+
+
+def _tokens_of(m: Mark, offsets: Offsets) -> range:
+    """The tokens that a span touches."""
+    first = bisect_right(offsets, m.start, key=itemgetter(1))
+    return range(first, bisect_left(offsets, m.end, key=itemgetter(0)))
 
 
 def _check(text: str, marks: list[Mark]) -> None:
     is_composed = not marks or is_normalized("NFC", text)
-    for start, end, label, quoted, _ in marks:
+    for start, end, label, quoted, *_ in marks:
         own = text[start:end]
         if not 0 <= start < end <= len(text) or own.isspace():
             raise ValueError(

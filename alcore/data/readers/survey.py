@@ -9,19 +9,17 @@ from numbers import Real
 from typing import Any
 
 from alcore.data.readers.cells import is_blank, listed
-from alcore.data.readers.marks import is_span
-from alcore.data.readers.names import NAMES, folded, position, roles
+from alcore.data.readers.marks import is_span, mark
+from alcore.data.readers.names import NAMES, folded, names_predictions, position, roles
 from alcore.data.readers.tools import VERSION_KEY, Item, Opinions, Status
 from alcore.data.reading import Reading
-from alcore.data.spans import OUTSIDE
-from alcore.data.spellings import writes_spans
+from alcore.data.spans import OUTSIDE, spans
+from alcore.data.spellings import usual_spelling, writes_spans
 
 _SAMPLE = 1000
 _MOST_FIELDS = 1000
 _USUAL = (*NAMES["labels"], *NAMES["spans"])
-_PREDICTED = re.compile(
-    r"(?<![a-z])(preds?|predicted|predictions?|suggest[a-z]*|guess(es)?)(?![a-z])", re.I
-)
+_LABELS = re.compile(r"label|tag|gold|true|ner|entit")
 _GRAMMAR = re.compile(r"pos|chunk|lemma|dep|head|morph|feat|space|mask|ids?$|lang|norm", re.I)
 _PART_OF_SPEECH = re.compile(
     r"\W+|(NN|VB|JJ|RB|PRP|W[DPR])[A-Z$]*|DT|IN|CC|CD|TO|MD"
@@ -59,7 +57,7 @@ def choose_fields(items: list[Item], chosen: Mapping[str, Any], reading: Reading
         samples = _samples(items, chosen, set(free))
         fields = [_Field(key, samples[key]) for key in free]
         taken = _best(fields, items)
-        _tell_passed_over([f for f in fields if f.key not in taken], taken, items, reading)
+        _check_passed_over(fields, taken, items, reading)
     if taken:
         reading.taken["labels"] = taken[0]
     gone = {*used, *taken, *reading.taken.values(), VERSION_KEY}
@@ -116,7 +114,7 @@ class _Field:
 
     def __init__(self, key: Any, sample: list[tuple[Any, int]]) -> None:
         self.key, self.name = key, folded(str(key).rpartition(".")[2])
-        self.is_predicted = bool(_PREDICTED.search(str(key)))
+        self.is_predicted, self.is_scored = names_predictions(key), False
         self.rows: list[list[Any]] = []
         self.counts: Counter[Any] = Counter()
         self.kind = self._kind(sample) if sample else Kind.OTHER
@@ -130,6 +128,7 @@ class _Field:
                 single += isinstance(value, Real)
                 continue
             if isinstance(value, Opinions) or (cells and is_span(cells[0])):
+                self.is_scored = not isinstance(value, Opinions) and _has_score(cells)
                 return Kind.SPANS
             if cells and all(isinstance(cell, str | Real | None) for cell in cells):
                 is_word = isinstance(value, str) and [value.strip()] == cells
@@ -150,6 +149,8 @@ class _Field:
         writes = self.kind in (Kind.PREFIXED, Kind.SPANS)
         if self.is_predicted or self.kind is Kind.CLASS:
             return None
+        if self.is_scored:  # after any labels that people gave
+            return 2, 2
         if self.name not in _USUAL:
             return (2, bool(_GRAMMAR.search(self.name))) if writes else None
         order = _USUAL.index(self.name) + len(_USUAL) * ("." in str(self.key))
@@ -160,19 +161,20 @@ class _Field:
             return None if "." in str(self.key) and self.rows else (4, order)
         return (0 if self.kind is Kind.PREFIXED else 1), order
 
-    def looks_like_labels(self, are_missing: bool) -> bool:
-        """Whether to pass over it needs a word. More does, if no labels were found."""
-        if self.kind in (Kind.PREFIXED, Kind.SPANS):
-            return are_missing or not self.is_predicted
-        if self.kind is Kind.CLASS:
-            return are_missing and self.name in _USUAL
-        if self.kind is not Kind.PER_TOKEN or self.name in NAMES["sources"]:
-            return False
-        if not 1 < len(self.counts) <= 200 or self._is_bookkeeping():
+    def may_be_labels(self) -> bool:
+        """Whether it has spans, or a label of some kind for each token."""
+        if self.kind is not Kind.PER_TOKEN:
+            return self.kind in (Kind.PREFIXED, Kind.SPANS)
+        is_few = 1 < len(self.counts) <= 200
+        return is_few and self.name not in NAMES["sources"] and not self._is_bookkeeping()
+
+    def is_rival(self) -> bool:
+        """Whether the user may well have meant these labels, and not others or none."""
+        if self.is_predicted or self.is_scored or _GRAMMAR.search(self.name):
             return False
         tags = sum(n for cell, n in self.counts.items() if _PART_OF_SPEECH.fullmatch(str(cell)))
-        is_grammar = _GRAMMAR.search(self.name) or 2 * tags > self.counts.total()
-        return are_missing or not (is_grammar or self.is_predicted)
+        is_named = _LABELS.search(self.name) and 2 * tags <= self.counts.total()
+        return bool(self.kind is not Kind.PER_TOKEN or OUTSIDE in self.counts or is_named)
 
     def _is_bookkeeping(self) -> bool:
         """Flags, fractions, positions, or the same value all through each instance."""
@@ -204,27 +206,56 @@ def _best(fields: list[_Field], items: list[Item]) -> list[Any]:
         is_apart = not any(field.key in keys and keys & set(taken) for keys in together)
         are_spans = best.kind is field.kind is Kind.SPANS and best.name in NAMES["labels"]
         adds_spans = are_spans and field.name in NAMES["spans"] and len(taken) == 1
-        if adds_spans or (is_apart and field.name in _USUAL):
+        if (adds_spans and not field.is_scored) or (is_apart and field.name in _USUAL):
             taken.append(field.key)
     return taken
 
 
-def _tell_passed_over(
-    left: list[_Field], taken: list[Any], items: list[Item], reading: Reading
+def _check_passed_over(
+    fields: list[_Field], taken: list[Any], items: list[Item], reading: Reading
 ) -> None:
+    """Refuse to choose between two layers of labels. If none was found, say what else there is."""
+    best = next((field for field in fields if field.key in taken[:1]), None)
     are_missing = not any(_holds_something(item.fields.get(key)) for item in items for key in taken)
-    instead = f"they were read from {taken[0]!r}" if taken else "none were read"
-    for field in left:
-        if not field.looks_like_labels(are_missing):
-            continue
-        if field.kind is Kind.CLASS:
+    for field in (field for field in fields if field.key not in taken):
+        choice = f"columns={{'labels': {field.key!r}}}"
+        if field.kind is Kind.CLASS and are_missing and field.name in _USUAL:
             reading.doubts.append(
                 f"{field.key!r} has one label for a whole text, so it was not read; "
                 "columns={'labels': None} confirms that"
             )
-        else:
-            what = "predictions" if field.is_predicted else "labels"
-            reading.doubts.append(
-                f"{field.key!r} looks like {what}, and was passed over: {instead}. "
-                f"To choose, pass columns={{'labels': {field.key!r}}}"
+        elif not field.may_be_labels():
+            continue
+        elif field.is_rival() and not (best and _are_twins(best, field, items)):
+            other = None if are_missing else taken[0]
+            too = "" if are_missing else f", and so does {other!r}"
+            raise reading.undecided(
+                f"{field.key!r} looks like labels{too}; "
+                f"pass {choice} or columns={{'labels': {other!r}}}"
             )
+        elif are_missing:
+            reading.doubts.append(f"no labels were read; for those of {field.key!r}, pass {choice}")
+
+
+def _has_score(cells: Any) -> bool:
+    try:
+        return any(mark(cell).is_scored for cell in cells)
+    except ValueError:
+        return False
+
+
+def _are_twins(labels: _Field, marks: _Field, items: list[Item]) -> bool:
+    """Whether spans only repeat the labels of the tokens, as far as their types tell."""
+    if (labels.kind, marks.kind) != (Kind.PREFIXED, Kind.SPANS):
+        return False
+    spelling = usual_spelling(labels.counts)
+
+    def agree(item: Item) -> bool:
+        y, own = (listed(item.fields.get(field.key), "labels") or [] for field in (labels, marks))
+        kinds = [kind for *_, kind in spans([spelling.get(label) for label in y])]
+        return kinds == [m.label for m in sorted(map(mark, own), key=lambda m: m.start)]
+
+    try:
+        return all(map(agree, items))
+    except (ValueError, TypeError):
+        return False

@@ -43,10 +43,10 @@ def read_tagged(path: Source, *, scheme: str | None = None, encoding: str | None
         encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("scheme", scheme, (*SCHEMES, None))
-    reading = Reading()
+    reading = Reading(name=str(path))
     corpus = tagged_corpus(path, trimmed_lines(path, encoding), scheme, reading)
     check_instances(path, corpus.tokens)
-    reading.warn(path)
+    reading.warn()
     return corpus
 
 

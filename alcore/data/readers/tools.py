@@ -34,6 +34,7 @@ class Opinions(NamedTuple):
     """The spans that each of several people marked in one text."""
 
     each: list[list[Any]]
+    n_binary: int = 0  # so many, at the end, judged their spans only
 
 
 Flat = tuple[str, dict[Any, Any], Status]  # the tool first
@@ -41,7 +42,9 @@ Flat = tuple[str, dict[Any, Any], Status]  # the tool first
 _PRODIGY_BINARY = ("ner", "spans", "pos")
 _PRODIGY_OF_TEXTS = ("classification", "choice", "text", "html", "text_input")
 _LABEL_STUDIO = {"annotations", "completions", "predictions"}
-_ARGILLA_1 = {"Validated": Status.DONE, "Discarded": Status.VOID, "Edited": Status.VOID}
+_ARGILLA_1 = {"Validated": Status.DONE} | dict.fromkeys(
+    ("Discarded", "Edited", "Default"), Status.VOID
+)
 _OF_TOKENS = ("text", "token", "start", "end", "id", "ws")
 
 
@@ -53,8 +56,11 @@ def flat_items(values: Iterable[tuple[str, Any]], reading: Reading) -> list[Item
         items.append(Item(where, _unnested(fields), status))
         tools[tool] = None
     reading.format += "".join(f" from {tool}" for tool in list(filter(None, tools))[:1])
-    if "Label Studio" in tools:
-        items = _by_task(items)
+    if tools.keys() & {"Label Studio", "Prodigy"}:
+        tasks: dict[Any, list[Item]] = {}
+        for n, item in enumerate(items):
+            tasks.setdefault(_task(item) or n, []).append(item)
+        items = list(map(_joined, tasks.values()))
     counts = Counter(item.status for item in items)
     for status in (Status.VOID, Status.BINARY):
         if counts[status]:
@@ -84,7 +90,7 @@ def _flat(value: Any) -> Flat:
     if "annotation" in record and _is_word(record, "status"):
         return "Argilla", record, _ARGILLA_1.get(record["status"], Status.UNSTATED)
     if isinstance(record.get("responses"), Mapping) or any(map(_is_response, record)):
-        return "Argilla", _argilla_2(record), Status.UNSTATED
+        return "Argilla", *_argilla_2(record)
     return "", record, Status.UNSTATED
 
 
@@ -120,19 +126,43 @@ def _label_studio(task: dict[Any, Any]) -> tuple[dict[Any, Any], Status]:
     return fields, Status.DONE if kept else Status.VOID if given else Status.UNSTATED
 
 
-def _by_task(items: list[Item]) -> list[Item]:
-    """Label Studio's flat exports have a record for each annotation of a task."""
-    tasks: dict[Any, list[Item]] = {}
-    for n, item in enumerate(items):
-        has_task = item.status is Status.DONE and {"annotation_id", "id"} <= item.fields.keys()
-        key = (str(item.fields["id"]), str(item.fields.get("text"))) if has_task else n
-        tasks.setdefault(key, []).append(item)
-    for first, *others in tasks.values():
-        for name in {name for item in others and (first, *others) for name in item.fields}:
-            each = [_sequence(item.fields.get(name)) for item in (first, *others)]
-            if any("start" in span for spans in each for span in _mappings(spans)):
-                first.fields[name] = Opinions(each)
-    return [first for first, *_ in tasks.values()]
+def _task(item: Item) -> tuple[str, str] | None:
+    """Prodigy, and Label Studio's flat exports, have a record for each answer to a task."""
+    number = item.fields.get("id" if "annotation_id" in item.fields else "_input_hash")
+    if item.status is Status.UNSTATED or number is None:
+        return None
+    return str(number), str(item.fields.get("text"))
+
+
+def _joined(task: list[Item]) -> Item:
+    """One record with the spans of each answer. One that somebody rejected is no answer."""
+    answers = [
+        item for state in (Status.DONE, Status.BINARY) for item in task if item.status is state
+    ]
+    if len(task) == 1 or not answers:
+        return task[0]
+    rejected = {
+        _identity(span)
+        for item in task
+        if str(item.fields.get("answer")) == "reject"
+        for span in _mappings(item.fields.get("spans"))
+    }
+
+    def judged(span: Any) -> Any:
+        is_rejected = isinstance(span, Mapping) and _identity(span) in rejected
+        return {**span, "answer": "reject"} if is_rejected else span
+
+    n_binary = sum(item.status is Status.BINARY for item in answers)
+    for name in dict.fromkeys(name for item in answers for name in item.fields):
+        each = [list(map(judged, _sequence(item.fields.get(name)))) for item in answers]
+        are_spans = any("start" in span for spans in each for span in _mappings(spans))
+        if are_spans and folded(name) not in NAMES["tokens"]:
+            answers[0].fields[name] = Opinions(each, n_binary)
+    return answers[0]
+
+
+def _identity(span: Mapping[Any, Any]) -> tuple[str, ...]:
+    return tuple(str(span.get(key)) for key in ("start", "end", "label"))
 
 
 def _regions(annotation: Mapping[Any, Any]) -> list[tuple[str, Any]]:
@@ -147,8 +177,9 @@ def _is_response(key: Any) -> bool:
     return isinstance(key, str) and key.endswith(".responses")
 
 
-def _argilla_2(record: dict[Any, Any]) -> dict[Any, Any]:
-    """Each question is a layer. Drafts and discarded responses do not count."""
+def _argilla_2(record: dict[Any, Any]) -> tuple[dict[Any, Any], Status]:
+    """Each question is a layer. A response without a status may be a draft, until all is done."""
+    submitted = ("submitted", None) if str(record.get("status")) == "completed" else ("submitted",)
     answers: dict[str, list[tuple[Any, Any]]] = {}
     if isinstance(record.get("responses"), Mapping):
         for question, responses in record.pop("responses").items():
@@ -159,10 +190,13 @@ def _argilla_2(record: dict[Any, Any]) -> dict[Any, Any]:
         answers[key.removesuffix(".responses")] = list(zip(values, states, strict=False))
     fields = dict(record.pop("fields")) if isinstance(record.get("fields"), Mapping) else {}
     for question, pairs in answers.items():
-        given = [value for value, state in pairs if state in (None, "submitted")]
+        given = [value for value, state in pairs if state in submitted]
         each = [_sequence(value) for value in given if not isinstance(value, str | int | None)]
         fields[question] = Opinions(each) if each else next(iter(given), None)
-    return record | fields
+    if any(isinstance(value, Opinions) for value in fields.values()):
+        return record | fields, Status.DONE
+    is_void = any(answers.values()) and all(fields[question] is None for question in answers)
+    return record | fields, Status.VOID if is_void else Status.UNSTATED
 
 
 def _sequence(value: Any) -> list[Any]:

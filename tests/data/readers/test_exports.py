@@ -102,3 +102,9 @@ def test_joined_corpora_keep_their_documents_apart(tmp_path):
     assert (marked + plain).documents == [4, 4, 2, 5, 6]
     assert (plain + marked).documents == [0, 1, 4, 4, 2]
     assert (plain + plain).documents is None
+
+
+def test_conll_keeps_its_sources_however_it_is_asked_for(tmp_path):
+    path = exported(tmp_path, "conll")
+    for corpus in al.read_conll(path, label=-1), al.read(path, columns={"labels": 2}):
+        assert (corpus.y, corpus.sources, corpus.tags) == (Y, SOURCES, None)

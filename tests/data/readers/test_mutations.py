@@ -15,7 +15,10 @@ SAMPLES = [INPUTS / "clean.conll", *sorted((INPUTS / "formats").iterdir())]
 PIECES = [*(c.encode() for c in "\n\t ,;|\"'#<>/[]{}:&-_0é😀"), b"\xff", b"null", b"-1", b"1e999"]
 VALUES = [None, True, -1, 2, 1.5, "", "a b", "[", [], [None], [[]], [{}], {}, {"a": {}}, [[0, 1]]]
 #: Faults of a whole file, which have no line.
-WHOLE = "has no (text|tokens|field|column)|between its columns|brat's annotations"
+WHOLE = (
+    "has no (text|tokens|field|column)|between its columns|brat's annotations"
+    "|(pass|as in) (format|columns|offsets|scheme)="
+)
 
 
 def mutated_bytes(raw, rng):
@@ -47,7 +50,7 @@ def check(path):
         assert all(len(set(map(len, row))) == 1 for row in zip(*columns, strict=True))
         assert repr(corpus).startswith("Corpus(")
     if message:
-        place = rf"{re.escape(path.name)}(, (line|item|record) \d+| .*({WHOLE}))"
+        place = rf"{re.escape(path.name)}(, (line|item|record) \d+|:? .*({WHOLE}))"
         assert re.search(place, message), (message, path.read_bytes())
 
 

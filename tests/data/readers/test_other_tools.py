@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +39,11 @@ def saved(tmp_path, name, content):
 
 
 def advised(message):
-    """The first keyword argument that a message advises."""
-    name, value = re.search(r"(?:pass|in) (\w+)=(\{.*?\}|'[^']*')", str(message)).groups()
-    return {name: ast.literal_eval(value)}
+    """Each keyword argument of `read` that a message advises."""
+    pairs = re.findall(
+        r" (columns|format|offsets|scheme|errors)=(\{.*?\}|'.*?'|None)", str(message)
+    )
+    return [{name: ast.literal_eval(value)} for name, value in pairs]
 
 
 DECIDED = {
@@ -85,20 +88,14 @@ def test_the_content_decides_under_any_name(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "says", "lengths", "advised_lengths"),
-    [
-        ("addresses-grouped.txt", "come in blocks", [3, 3, 3, 3], [2, 2]),
-        ("one-column.txt", "come in blocks", [1, 1, 1, 1, 1], [3, 2]),
-    ],
+    ("name", "as_text", "as_conll"),
+    [("addresses-grouped.txt", [3, 3, 3, 3], [2, 2]), ("one-column.txt", [1] * 5, [3, 2])],
 )
-@pytest.mark.filterwarnings("default:.*looks like labels")
-def test_a_doubtful_format_says_how_to_get_the_other(name, says, lengths, advised_lengths):
-    with pytest.warns(UserWarning, match=says) as caught:
-        corpus = al.read(FORMATS / name)
-    assert (list(map(len, corpus.tokens)), corpus.labels) == (lengths, [])
-    other = al.read(FORMATS / name, **advised(caught[0].message))
-    assert list(map(len, other.tokens)) == advised_lengths
-    assert al.read(FORMATS / name, format="text") == corpus
+def test_lines_in_blocks_need_their_format(name, as_text, as_conll):
+    with pytest.raises(ValueError, match=r"in blocks; pass format='conll'.* format='text'"):
+        al.read(FORMATS / name)
+    for format, lengths in ("text", as_text), ("conll", as_conll):
+        assert list(map(len, al.read(FORMATS / name, format=format).tokens)) == lengths
 
 
 def test_a_citation_is_no_header():
@@ -119,12 +116,11 @@ def test_xml_may_use_any_names(tmp_path):
     assert al.read(path).y == [["who", "where", "where"]] * 2
 
 
-def test_a_second_layer_is_named_and_never_a_feature():
+def test_of_nested_layers_the_outer_is_read_and_neither_is_a_feature():
     path = FORMATS / "two-label-columns.tsv"
-    with pytest.warns(UserWarning, match="column 3 looks like labels") as caught:
-        corpus = al.read(path)
+    corpus = al.read(path)
     assert shown(corpus) == "Mara/B-PER besucht den Ruderclub/B-ORG Bremen/I-ORG | Ivo/B-PER lacht"
-    inner = al.read(path, **advised(caught[0].message))
+    inner = al.read(path, columns={"labels": 3})
     assert (inner.labels, inner.tags, corpus.tags) == (["B-LOC", "O"], None, None)
 
 
@@ -133,12 +129,13 @@ def test_a_blank_token_is_kept():
         assert al.read(FORMATS / "blank-token.conll").tokens[0] == ["Mara", " ", "sings"]
 
 
-def test_an_empty_list_of_spans_is_counted_and_either_reading_offered():
-    path = FORMATS / "doccano-undone.jsonl"
-    with pytest.warns(UserWarning, match=r"1 record\(s\) have no spans"):
-        assert al.read(path).y[1] == ["O"] * 4
-    assert al.read(path, empty="outside").y[1] == ["O"] * 4
-    assert al.read(path, empty="unknown").y == [["O"] * 4 + ["B-LOC"], [None] * 4]
+def test_a_text_that_may_be_unvisited_is_unknown(tmp_path):
+    saved(tmp_path, "a.txt", "Tell Ivo about it")
+    for path in FORMATS / "doccano-undone.jsonl", saved(tmp_path, "a.ann", ""):
+        corpus = al.read(path)
+        assert corpus.y[-1] == [None] * 4
+        assert re.match(r"1 record\(s\) have no spans.*empty='outside'", corpus.reading.notes[0])
+        assert al.read(path, empty="outside").given[-1] == ["O"] * 4
 
 
 @pytest.mark.parametrize(
@@ -208,8 +205,14 @@ def marked(*spans, **more):
     return {"result": list(map(region, spans)), **more}
 
 
-def answered(*responses):
-    return {"fields": {"text": TEXT}, "responses": {"names": list(responses)}}
+def answered(*responses, status="completed"):
+    return {"fields": {"text": TEXT}, "responses": {"names": list(responses)}, "status": status}
+
+
+def prodigy(*spans, answer="accept", view="ner_manual", number=7):
+    record = {"text": TEXT, "_input_hash": number, "answer": answer, "_view_id": view}
+    words = [{"text": m[0], "start": m.start(), "end": m.end()} for m in re.finditer(r"\S+", TEXT)]
+    return record | {"tokens": words, "spans": list(spans)}
 
 
 TOKENS = TEXT.split()
@@ -240,11 +243,29 @@ def test_label_studio_counts_only_answers(name):
         ([{"text": TEXT, "annotation": [("LOC", 20, 24)], "status": "Validated"}], OSLO),
         ([{"text": TEXT, "annotation": [LOC], "status": "Discarded"}], UNKNOWN),
         (
-            [answered({"value": [PER, LOC]}, {"value": [LOC]}), answered()],
+            [answered({"value": [PER, LOC]}, {"value": [LOC]}), answered(status="pending")],
             f"{DISPUTED} | {UNKNOWN}",
         ),
         ([answered({"value": [PER], "status": "draft"}, {"value": [LOC]})], OSLO),
+        ([answered({"value": [LOC]}, status="pending")], UNKNOWN),
+        ([answered({"value": [LOC], "status": "submitted"}, status="pending")], OSLO),
+        ([answered({"value": [LOC]}), answered({"value": []})], f"{OSLO} | {TEXT}"),
         ([{"text": TEXT, "q.responses": [[LOC]], "q.responses.status": ["submitted"]}], OSLO),
+        ([{"text": TEXT, "q.responses": [[LOC]], "status": "completed"}], OSLO),
+        ([{"text": TEXT, "q.responses": [[LOC]]}], UNKNOWN),
+        ([{"text": TEXT, "annotation": [LOC], "status": "Default"}], UNKNOWN),
+        ([prodigy(PER, LOC), prodigy(PER, LOC, number=8), prodigy(LOC)], f"{DISPUTED} | {BOTH}"),
+        ([prodigy(), prodigy(PER)], "Mara/? Quill/? moved to Oslo"),
+        ([prodigy(answer="ignore"), prodigy(LOC)], OSLO),
+        ([prodigy(LOC, view="ner"), prodigy(PER, LOC)], BOTH),
+        ([prodigy(PER, view="ner"), prodigy(LOC)], DISPUTED),
+        ([prodigy(PER, LOC), prodigy(PER, view="ner", answer="reject")], DISPUTED),
+        (
+            [prodigy(PER, view="ner"), prodigy(LOC, view="ner")],
+            "Mara/B-PER Quill/I-PER moved/? to/? Oslo/B-LOC",
+        ),
+        ([{"text": TEXT, "tokens": TOKENS, "labels": LABELS, "spans": [LOC, PER]}], BOTH),
+        ([{"tokens": TOKENS, "ner_tags": LABELS, "chunk_tags": ["B-NP"] * 5}], BOTH),
         (
             [
                 {"text": TEXT, "label": [LOC], "annotator": 1, "annotation_id": 1},
@@ -272,37 +293,134 @@ def test_records_of_other_shapes(records, expected):
     assert shown(al.read(records)) == expected
 
 
+MARA = "Mara/B-PER Quill/I-PER moved to Oslo"
+UNDECIDED = [
+    ("a.jsonl", [{"tokens": ["a", "b"], "gold": ["x", "y"]}], ["a/x b/y", "a/? b/?"]),
+    ("a.jsonl", [{"text": TEXT, "spans": [PER], "places": [LOC]}], [OSLO, MARA]),
+    ("a.jsonl", [{"tokens": TOKENS, "text": TEXT, "ner": LABELS, "spans": [LOC]}], [OSLO, BOTH]),
+    ("a.json", [task({"result": [region(PER), region(LOC, "geo")]})], [OSLO, MARA]),
+    ("a.csv", "n,word,label\n7,a,x\n7,b,y\n8,c,x\n", ["a/x b/y | c/x", "a/x b/y c/x"]),
+    ("a.csv", "word,label\na,B-X\nb,I-X\nc,X\n", ["a/B-X b/I-X c/X"]),
+    ("a.conll", "a B-X O\nb O B-Y\n", ["a/B-X b", "a b/B-Y"]),
+    ("a.conll", "a B-NP X\nb B-VP O\n", ["a/X b", "a/B-NP b/B-VP"]),
+    ("a.conllu", "1\tOsk\t_\tPROPN" + "\t_" * 5 + "\tNER=B-LOC\n", ["Osk/B-LOC", "Osk/PROPN"]),
+    (
+        "a.txt",
+        "Go\nSo far\nin <x>Osk</x>",
+        ["Go | So far | in Osk/x", "Go/? | So/? far/? | in/? <x>Osk</x>/?"],
+    ),
+    ("a.txt", "1\tso good\n2\tno\n", ["so/? good/? | no/?", "1/? so/? good/? | 2/? no/?"]),
+    ("a.txt", "Li Bo ran\nB-PER I-PER O\nGo\n", ["Li/? Bo/? ran/? | B-PER/? I-PER/? O/? | Go/?"]),
+    ("a.jsonl", [{"text": "😀 1 23", "spans": [[5, 6, "N"]]}], ["😀 1 2/B-N 3", "😀 1 2 3/B-N"]),
+    ("a.jsonl", [{"tokens": [*"abc"], "spans": [[2, 3, "N"]]}], ["a b c/B-N", "a b/B-N c"]),
+    (
+        "a.jsonl",
+        [{"tokens": ["ab", "c", "d"], "spans": [[1, 2, "N"]]}],
+        ["ab c/B-N d", "ab c/B-N d/I-N"],
+    ),
+    (
+        "a.jsonl",
+        [{"text": "Go"}, {"text": "Oslofjord", "spans": [[0, 4, "X"]]}],
+        ["Go/? | Oslo/B-X fjord", "Go/?"],
+    ),
+    (
+        "a.jsonl",
+        [{"text": "Go"}, {"text": "Oslofjord", "tokens": ["Oslofjord"], "spans": [[0, 4, "X"]]}],
+        ["Go/? | Oslofjord/?", "Go/?"],
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "content", "readings"), UNDECIDED)
+def test_a_file_that_does_not_decide_is_refused_and_each_remedy_works(
+    tmp_path, name, content, readings
+):
+    path = saved(tmp_path, name, content)
+    with pytest.raises(ValueError, match=re.escape(name)) as caught:
+        al.read(path)
+    warnings.filterwarnings("ignore", ".*skipped 1 record")  # pytest restores the filters
+    assert [shown(al.read(path, **remedy)) for remedy in advised(caught.value)] == readings
+
+
+def test_read_conll_asks_for_the_layer_too(tmp_path):
+    path = saved(tmp_path, "a.conll", "a B-X O\nb O B-Y\n")
+    with pytest.raises(ValueError, match="label=1 to read_conll"):
+        al.read_conll(path)
+    assert al.read_conll(path, label=1).y == [["B-X", "O"]]
+
+
+def test_a_span_that_quotes_its_text_may_cut_a_word():
+    span = {"start": 0, "end": 4, "label": "LOC", "text": "Oslo"}
+    assert shown(al.read([{"text": "Oslofjord", "spans": [span]}])) == "Oslo/B-LOC fjord"
+
+
+def test_what_alcore_tag_wrote_is_predicted_but_for_a_span_that_was_added(tmp_path):
+    found = LOC | {"text": "Oslo", "confidence": 0.9}
+    records = [
+        {"line": 1, "text": TEXT, "spans": [PER, found]},
+        {"line": 2, "text": "Go", "spans": []},
+    ]
+    path = saved(tmp_path, "a.jsonl", records)
+    for source in path, pd.DataFrame(records):
+        corpus = al.read(source)
+        assert shown(corpus) == f"{BOTH} | Go"
+        assert corpus.sources == [["given"] * 2 + ["predicted"] * 3, ["predicted"]]
+    assert al.read(path, columns={"scores": None}, empty="outside").given == corpus.y
+
+
+SCORED = LOC | {"score": 0.9}
+OSLO_LABELS = ["O"] * 4 + ["B-LOC"]
+
+
 @pytest.mark.parametrize(
-    ("name", "content", "says", "expected"),
+    ("records", "labels", "source"),
     [
-        ("a.jsonl", [{"tokens": ["a", "b"], "gold": ["x", "y"]}], "passed over", "a/x b/y"),
-        ("a.jsonl", [{"text": TEXT, "prediction": [LOC]}], "looks like predictions", OSLO),
-        ("a.jsonl", [{"text": TEXT, "spans": [PER], "places": [LOC]}], "passed over", OSLO),
-        ("a.json", [task({"result": [region(PER), region(LOC, "geo")]})], "passed over", OSLO),
-        ("a.csv", "n,word,label\n7,a,x\n7,b,y\n8,c,x\n", "one instance", "a/x b/y | c/x"),
         (
-            "a.txt",
-            "It rained\nWe met\nin <loc>Osk</loc>",
-            "have tags",
-            "It rained | We met | in Osk/loc",
+            [
+                {
+                    "text": TEXT,
+                    "entities": [
+                        {"start": 20, "end": 24, "entity_group": "LOC", "score": np.float32(1)}
+                    ],
+                }
+            ],
+            None,
+            "predicted",
         ),
+        ([{"text": TEXT, **SCORED}], None, "predicted"),
+        ([{"tokens": TOKENS, "labels": OSLO_LABELS, "scores": [0.5] * 5}], None, "predicted"),
         (
-            "a.txt",
-            "so good\tyes\nfar too long\tno\n",
-            "have tabs",
-            "so/? good/? | far/? too/? long/?",
+            [
+                {"word": x, "ner": k, "confidence": "0.5"}
+                for x, k in zip(TOKENS, OSLO_LABELS, strict=True)
+            ],
+            None,
+            "predicted",
         ),
-        ("a.jsonl", [{"text": "😀 1 2 3", "spans": [[3, 5, "N"]]}], "UTF-16", "😀 1/B-N 2 3"),
-        ("a.jsonl", [{"tokens": ["a", "b", "c"], "spans": [[2, 3, "N"]]}], "fit both", "a b c/B-N"),
+        ([{"text": TEXT, "spans": [PER], "prediction": [LOC]}], "prediction", "predicted"),
+        ([{"tokens": TOKENS, "ner": LABELS, "y_pred": OSLO_LABELS}], "y_pred", "predicted"),
+        ([task(marked(was_cancelled=True), predictions=[marked(LOC)])], "predictions", "predicted"),
+        ([prodigy(SCORED)], None, "given"),
+        ([{"text": TEXT, "annotation": [SCORED], "status": "Validated"}], None, "given"),
+        ([{"text": TEXT, "spans": [LOC | {"score": None}], "score": 3}], None, "given"),
+        ([{"text": TEXT, "label": [LOC], "spans": [PER | {"confidence": 0.9}]}], None, "given"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*looks like labels")
-def test_the_advice_in_a_warning_works(tmp_path, name, content, says, expected):
-    path = saved(tmp_path, name, content)
-    with pytest.warns(UserWarning, match=says) as caught:
-        al.read(path)
-    message = next(str(x.message) for x in caught if says in str(x.message))
-    assert shown(al.read(path, **advised(message))) == expected
+def test_a_models_labels_are_predicted_until_a_person_accepts_them(records, labels, source):
+    corpus = al.read(records, columns=labels and {"labels": labels})
+    assert (shown(corpus), corpus.sources) == (OSLO, [[source] * 5])
+
+
+@pytest.mark.parametrize(
+    ("record", "advice"),
+    [
+        ({"text": TEXT, "prediction": [LOC]}, {"labels": "prediction"}),
+        ({"text": TEXT, "label": "travel"}, {"labels": None}),
+    ],
+)
+def test_a_pool_without_labels_says_what_else_it_has(record, advice):
+    with pytest.warns(UserWarning, match=re.escape(f"columns={advice}")):
+        assert shown(al.read([record])) == UNKNOWN
 
 
 ANN = "Ann/B-PER in Oslo/B-LOC"
@@ -325,6 +443,7 @@ ANN = "Ann/B-PER in Oslo/B-LOC"
         ("a.csv", "Sentence #,Sentence,Tag\nSentence: 1,Ann in Oslo,B-PER O B-LOC\n", ANN),
         ("a.csv", f'text,spans\n{TEXT},"[{PER}\n {LOC}]"\n', BOTH),
         ("a.tsv", "TOKEN\tNE-COARSE\nAnn\tB-PER\nin\tO\nOslo\tB-LOC\n", ANN),
+        ("a.txt", "Ann NNP B-NP B-PER\nin IN B-PP O\nOslo NNP B-NP B-LOC\n", ANN),
         ("a.txt", "Meir 5, B-2000 Gent\n", "Meir/? 5,/? B-2000/? Gent/?"),
         ("a.txt", "E-mail me\nB-52 bombers\n", "E-mail/? me/? | B-52/? bombers/?"),
         ("a.jsonl", [{"tokens": TOKENS, "labels": LABELS, "full_text": TEXT}], BOTH),
@@ -345,17 +464,6 @@ def test_files_that_look_like_others(tmp_path, name, content, expected):
 def test_counted_columns_are_cut_at_tabs_before_commas(tmp_path):
     path = saved(tmp_path, "a.txt", "1\tLi, J. On growth.\n2\tOke, B. Salt.\n")
     assert al.read(path, columns={"text": 1}).text == ["Li, J. On growth.", "Oke, B. Salt."]
-
-
-def test_given_tokens_are_never_cut():
-    record = {"text": "in Oslofjord", "tokens": ["in", "Oslofjord"], "spans": [[3, 7, "LOC"]]}
-    with pytest.warns(UserWarning, match="inside a token that the file gives"):
-        assert shown(al.read([record])) == "in Oslofjord/?"
-
-
-def test_labels_among_the_tokens_get_a_word(tmp_path):
-    with pytest.warns(UserWarning, match="'B-PER' look like labels"):
-        al.read(saved(tmp_path, "a.txt", f"{TEXT}\n{' '.join(LABELS)}\nGo\nO\n"))
 
 
 @pytest.mark.parametrize("path", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
