@@ -18,20 +18,23 @@ from alcore.base.words import STEPS, WordBatch
 from alcore.data.corpus import Corpus
 from alcore.data.features.tokens import token_features
 from alcore.data.texts import Texts, Tokenizer, as_texts
-from alcore.text.pretrained import find_revision, word_vectors
+from alcore.text.pretrained import RECIPE, find_revision, word_vectors
 from alcore.text.suggestions import Labelled, Lists, Source, suggested_values
 
 WIDTH = 2**22  # columns that the names of features are hashed to
 _ATTACHED = re.compile(r"[^\W\d]{2}[,;:!?]$|[a-z]{4}\.$")
+_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which hashes and tokenizers refuse
 _CHUNK = 20_000  # words that are encoded together; the first such sample gives the statistics
 
 
 class TextEncoder(Encoder):
     """Hashed `token_features`, standardised word vectors and the labels of `sources`.
 
-    The first call of `encode` fixes the pretrained encoder's `revision`, and the `mean` and the
-    `spread` of each dimension.
+    The first call of `encode` fixes the pretrained encoder's `revision`, the `recipe` of its
+    vectors, and the `mean` and the `spread` of each dimension.
     """
+
+    recipe = 2  # of a stored encoder that names none
 
     def __init__(
         self,
@@ -43,16 +46,19 @@ class TextEncoder(Encoder):
         mean: Floats | None = None,
         spread: Floats | None = None,
         has_begun: bool = False,
+        recipe: int = recipe,
     ) -> None:
         super().__init__(normalize=False, n_features=WIDTH)
         self.pretrained, self.revision, self.mean, self.spread = pretrained, revision, mean, spread
         self.labels, self.sources, self.tokenizer = labels, sources, tokenizer
         self.has_begun = has_begun
+        self.recipe = recipe
 
     def encode(self, X: Any, *, cache: bool = True) -> WordBatch:
         """Encode a corpus or lists of tokens. With `cache`, vectors are kept on the disk."""
         texts = _texts(X)
-        sentences, suggested = texts.tokens, suggested_values(self._sources, texts)
+        sentences = [[_SURROGATE.sub("\ufffd", word) for word in row] for row in texts.tokens]
+        suggested = suggested_values(self._sources, texts)
         if not self.has_begun:
             self.has_begun = True
             self._warn_of_other_tokens(sentences, suggested)
@@ -116,13 +122,15 @@ class TextEncoder(Encoder):
         """The vectors of each sentence by its index, a random sample of them at a time."""
         if self.pretrained is None or not n_words:
             return
-        self.revision = self.revision or find_revision(self.pretrained)
+        if self.revision is None:
+            self.revision, self.recipe = find_revision(self.pretrained), RECIPE
+        kind = self.pretrained, self.revision, self.recipe
         order = np.random.default_rng(0).permutation(np.flatnonzero(list(map(len, sentences))))
         bar = progress_bar(show=cache, total=n_words, unit="word", desc="Encoding", delay=3)
         with bar:
             for chunk in np.array_split(order, min(-(-n_words // _CHUNK), len(order))):
                 found, some = {}, [sentences[i] for i in chunk]
-                for j, vectors in word_vectors(self.pretrained, self.revision, some, cache=cache):
+                for j, vectors in word_vectors(*kind, some, cache=cache):
                     found[chunk[j]] = vectors
                     bar.update(len(vectors))
                 yield found

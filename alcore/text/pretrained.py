@@ -3,8 +3,9 @@
 import hashlib
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,8 +15,13 @@ import numpy as np
 
 from alcore._utils.caching import cache_folder
 
-RECIPE = 2  # of the vectors; raise it when `transformer` changes what they are
+RECIPE = 3  # of the vectors; raise it when `transformer` changes them. A tagger keeps its own
+PRECISION = "float32"  # in 16 bits, a vector would depend on the processor and on its batch
 _MODEL_FILES = (".json", ".safetensors", ".bin", ".txt", ".model")
+_CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, data BLOB, checksum INTEGER)"
+_SELECT = "SELECT key, CAST(data AS BLOB), checksum FROM vectors WHERE key = ?"
+_INSERT = "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)"
+_NO_DAMAGE = sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR
 
 
 def find_revision(encoder: str) -> str:
@@ -33,7 +39,7 @@ def find_revision(encoder: str) -> str:
 
 
 def word_vectors(
-    encoder: str, revision: str, sentences: Sequence[Sequence[str]], *, cache: bool
+    encoder: str, revision: str, recipe: int, sentences: Sequence[Sequence[str]], *, cache: bool
 ) -> Iterator[tuple[int, np.ndarray]]:
     """The index and the vectors, `[word, dimension]`, of each sentence with words, in any order.
 
@@ -43,52 +49,59 @@ def word_vectors(
     for i, words in enumerate(sentences):
         if len(words):
             copies.setdefault(hashlib.sha256(json.dumps(words).encode()).digest(), []).append(i)
-    name = hashlib.sha256(f"{RECIPE} {revision}".encode()).hexdigest()[:24]
-    with _database(cache_folder() / "vectors" / f"{name}.sqlite" if cache else None) as database:
 
-        def given_out(key: bytes, blob: bytes) -> Iterator[tuple[int, np.ndarray]]:
-            for i in copies[key]:
-                yield i, np.frombuffer(blob, "<f2").reshape(len(sentences[i]), -1)
+    def given_out(key: bytes, blob: bytes) -> Iterator[tuple[int, np.ndarray]]:
+        for i in copies.pop(key):
+            yield i, np.frombuffer(blob, "<f2").reshape(len(sentences[i]), -1)
 
-        missing = []
-        for key in copies:
-            if row := database.execute("SELECT data FROM vectors WHERE key = ?", [key]).fetchone():
-                yield from given_out(key, row[0])
-            else:
-                missing.append(key)
-        if not missing:
-            return
-        # A lone surrogate is no text to a tokenizer.
-        texts = [
-            [w.encode(errors="replace").decode() for w in sentences[copies[k][0]]] for k in missing
-        ]
-        for done in _transformer(encoder, revision).vectors(texts):
-            rows = [
-                (missing[j], v.clip(-6e4, 6e4).astype("<f2").tobytes()) for j, v in done.items()
-            ]
-            with database:
-                database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-            for key, blob in rows:
-                yield from given_out(key, blob)
+    path = _cache_file(f"{revision} {recipe} {PRECISION}") if cache else None
+    for key, blob, checksum in _execute(path, _SELECT, [[key] for key in copies]):
+        if key in copies and blob and checksum == zlib.crc32(key + blob):
+            yield from given_out(key, blob)
+    if not (missing := list(copies)):
+        return
+    texts = [sentences[copies[key][0]] for key in missing]
+    for done in _transformer(encoder, revision, recipe).vectors(texts):
+        if not all(np.isfinite(vectors).all() for vectors in done.values()):
+            raise ValueError(f"the encoder {encoder!r} gives NaN, so its weights are damaged")
+        blobs = {missing[j]: v.clip(-6e4, 6e4).astype("<f2").tobytes() for j, v in done.items()}
+        _execute(path, _INSERT, [[k, blob, zlib.crc32(k + blob)] for k, blob in blobs.items()])
+        for key, blob in blobs.items():
+            yield from given_out(key, blob)
 
 
-@contextmanager
-def _database(path: Path | None) -> Iterator[sqlite3.Connection]:
-    if path:
-        path.parent.mkdir(exist_ok=True)
+def _cache_file(kind: str) -> Path:
+    """Where vectors of one kind are kept. Text can be guessed from them, so it is private."""
+    folder = cache_folder() / "vectors"
+    folder.mkdir(exist_ok=True)
+    with suppress(OSError):  # some file systems refuse any chmod
+        folder.chmod(0o700)
+    return folder / f"{hashlib.sha256(kind.encode()).hexdigest()[:24]}.sqlite"
+
+
+def _execute(path: Path | None, statement: str, rows: list[list[Any]]) -> list[Any]:
+    """All that a statement finds for these rows, in one transaction. A damaged file is deleted."""
+    if path is None:
+        return []
+    if not path.exists():
+        path.touch(0o600)
     try:
-        with closing(sqlite3.connect(path or ":memory:", timeout=120)) as database:
-            database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, data BLOB)")
-            yield database
-    except sqlite3.DatabaseError as error:
-        raise OSError(
-            f"the cache of word vectors {path} failed ({error}); delete it, or set $ALCORE_CACHE "
-            "to a folder with room"
-        ) from None
+        with closing(sqlite3.connect(path, timeout=120)) as database, database:
+            database.text_factory = bytes  # damage may turn a value into text
+            database.execute(_CREATE)
+            return [found for row in rows for found in database.execute(statement, row)]
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if getattr(error, "sqlite_errorcode", 0) % 256 in _NO_DAMAGE:
+            raise OSError(
+                f"the cache of word vectors {path} failed ({error}); set $ALCORE_CACHE to a folder "
+                "with room"
+            ) from None
+        path.unlink(missing_ok=True)
+        return []
 
 
 @lru_cache(maxsize=1)
-def _transformer(encoder: str, revision: str) -> Any:
+def _transformer(encoder: str, revision: str, recipe: int) -> Any:
     _need_extra(encoder)
     folder = Path(encoder).expanduser()
     is_local = revision.startswith("sha256:")
@@ -99,8 +112,9 @@ def _transformer(encoder: str, revision: str) -> Any:
         )
     from alcore.text.transformer import Transformer
 
+    source, commit = (str(folder), None) if is_local else (encoder, revision)
     with _explained(encoder):
-        return Transformer(str(folder), None) if is_local else Transformer(encoder, revision)
+        return Transformer(source, commit, recipe, PRECISION)
 
 
 @lru_cache

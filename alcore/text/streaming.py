@@ -1,13 +1,14 @@
 """`alcore tag`: from a file of any size to JSON Lines, a few thousand words at a time."""
 
+import codecs
 import gzip
 import io
 import json
-import re
+import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -18,7 +19,10 @@ from alcore.learners.model_files import load_model
 from alcore.text.tagger import Tagger
 
 CHARACTERS = 50_000  # that are tagged together
-_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # a byte that did not decode is one of the latter
+WAITING = 2**22  # characters of the lines, other fields and all, that wait for it
+
+# A decoder that raised would take with it the good lines that it had read ahead.
+codecs.register_error("alcore-nul", lambda error: ("\0", error.end))  # type: ignore[attr-defined]
 
 
 def tag_file(model: str, file: str, out: BinaryIO, *, encoding: str = "utf-8") -> None:
@@ -27,6 +31,10 @@ def tag_file(model: str, file: str, out: BinaryIO, *, encoding: str = "utf-8") -
     `file` has a text on each line, or if it is named .jsonl a record with a "text". It may be
     gzipped, and "-" is the standard input.
     """
+    with suppress(io.UnsupportedOperation):  # a stream in memory is no file
+        source = sys.stdin.fileno() if file == "-" else file
+        if os.path.isfile(source) and os.path.samefile(source, out.fileno()):
+            raise ValueError(f"{file} is also the output; send that to another file")
     tagger = load_model(model)
     if not isinstance(tagger, Tagger):
         raise ValueError(f"{model} holds a {type(tagger).__name__}; only a Tagger reads raw text")
@@ -37,29 +45,32 @@ def tag_file(model: str, file: str, out: BinaryIO, *, encoding: str = "utf-8") -
         out.flush()
 
 
-def _groups(records: Iterator[Record]) -> Iterator[list[Record]]:
+def _groups(records: Iterator[tuple[Record, int]]) -> Iterator[list[Record]]:
     group: list[Record] = []
-    size = 0
+    size = waiting = 0
     try:
-        for record in records:
+        for record, length in records:
             group.append(record)
             size += len(record["text"]) + 10
-            if size >= CHARACTERS:
+            waiting += length
+            if size >= CHARACTERS or waiting >= WAITING:
                 yield group
-                group, size = [], 0
-    except ValueError:
+                group = []
+                size = waiting = 0
+    except (ValueError, OSError):
         yield group
         raise
     yield group
 
 
-def _records(file: str, encoding: str) -> Iterator[Record]:
+def _records(file: str, encoding: str) -> Iterator[tuple[Record, int]]:
+    """Each record, and the length of its line."""
     suffix = Path(file.lower().removesuffix(".gz")).suffix
     if suffix in (".csv", ".tsv", ".conll", ".conllu", ".json"):
         raise ValueError(f"{file}: give a file with one text a line, or a .jsonl file of records")
     for number, line in _lines(file, encoding):
         if suffix not in (".jsonl", ".ndjson"):
-            yield {"line": number, "text": line}
+            yield {"line": number, "text": line}, len(line)
         elif line.strip():
             try:
                 record = json.loads(line)
@@ -72,7 +83,7 @@ def _records(file: str, encoding: str) -> Iterator[Record]:
                 raise malformed(
                     file, number, 'the record\'s own "spans" would be lost; rename them'
                 )
-            yield record
+            yield record, len(line)
 
 
 def _lines(file: str, encoding: str) -> Iterator[tuple[int, str]]:
@@ -82,12 +93,12 @@ def _lines(file: str, encoding: str) -> Iterator[tuple[int, str]]:
             raw = gzip.GzipFile(fileobj=raw)
         number = 0
         try:
-            text = io.TextIOWrapper(raw, encoding, "surrogateescape")
+            text = io.TextIOWrapper(raw, encoding, "alcore-nul")
             while line := text.readline(MOST_LINE_BYTES + 1):
                 number += 1
                 if len(line) > MOST_LINE_BYTES:
                     raise malformed(file, number, f"over {MOST_LINE_BYTES:,} characters; split it")
-                if _NOT_TEXT.search(line):
+                if "\0" in line:
                     raise UnicodeError
                 yield number, line.removeprefix("\ufeff").removesuffix("\n")
         except LookupError:

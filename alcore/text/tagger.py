@@ -82,7 +82,7 @@ class Tagger(Probabilistic):
         C: float = 10.0,
     ) -> None:
         self.labels = labels if isinstance(labels, list | str) else listed(labels)
-        self.encoder = fspath(encoder) if isinstance(encoder, PathLike) else encoder
+        self.encoder = encoder
         self.fields = fields
         self.constraints = constraints if isinstance(constraints, list) else tuple(constraints)
         self.suggestions = as_sources(suggestions)
@@ -105,6 +105,8 @@ class Tagger(Probabilistic):
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("labels", "fields", "constraints"):
             self.__dict__.pop("structure", None)
+        if name == "encoder" and isinstance(value, PathLike):
+            value = fspath(value)
         # An encoder may move, since its revision proves it the same. It cannot come or go.
         fitted = self.__dict__.pop("encoder_", None) if name == "encoder" else None
         if fitted and (value is None) == (fitted.pretrained is None):
@@ -181,7 +183,8 @@ class Tagger(Probabilistic):
         if self._earlier is None:
             return TextEncoder(*given)
         fitted = self._earlier.encoder_
-        return TextEncoder(*given, fitted.revision, fitted.mean, fitted.spread, has_begun=True)
+        fixed = fitted.revision, fitted.mean, fitted.spread
+        return TextEncoder(*given, *fixed, has_begun=True, recipe=fitted.recipe)
 
     def _train(self, problem: Problem) -> None:
         labels, earlier = list(self.structure.labels), self.__dict__.pop("_earlier", None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -13,24 +14,29 @@ import transformers
 SHALLOWEST, DEEPEST = 1 / 3, 5 / 6
 LONGEST = 512  # pieces in a window; attention is quadratic, and a word needs no more context
 BATCH = {"cpu": 1024, "cuda": 16_384, "mps": 4096}  # pieces
+_SAMPLE = ["The", "first", "letter", "was", "from", "Ada", "Lovelace", "."]
 
 
 class Transformer:
-    """A model of the hub or of a folder. Code that comes with a model is never run."""
+    """A model of the hub or of a folder. Code that comes with a model is never run.
 
-    def __init__(self, source: str, revision: str | None) -> None:
+    Recipe 2 serves the taggers that were trained with it. It takes any model, and its tokenizer may
+    read the words without the spaces between them.
+    """
+
+    def __init__(self, source: str, revision: str | None, recipe: int, precision: str) -> None:
         options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
         with quiet():
             config = transformers.AutoConfig.from_pretrained(source, **options)
             if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
                 raise ValueError(f"a {config.model_type} model is not a text encoder like BERT")
             self.first = round(SHALLOWEST * config.num_hidden_layers)
-            config.num_hidden_layers = max(round(DEEPEST * config.num_hidden_layers), 1)
+            _keep_layers(config, max(round(DEEPEST * config.num_hidden_layers), 1))
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(
                 source, add_prefix_space=True, **options
             )
             model, report = transformers.AutoModel.from_pretrained(
-                source, config=config, dtype=torch.float32, output_loading_info=True, **options
+                source, config=config, dtype=precision, output_loading_info=True, **options
             )
         # transformers makes up what is missing, and the vectors would be noise.
         if lacking := sorted(key for key in report["missing_keys"] if "pooler" not in key):
@@ -44,6 +50,11 @@ class Transformer:
         positions = getattr(config, "max_position_embeddings", LONGEST) - 2  # RoBERTa reserves two
         self.window = min(self.tokenizer.model_max_length, positions, LONGEST)
         self.width = config.hidden_size
+        self.shortest = np.max(getattr(config, "attention_window", 1))  # a Longformer pads to it
+        self.space = ""
+        if recipe > 2:
+            self._check_looks_ahead()
+            self.space = self._space()
 
     def vectors(self, sentences: Sequence[Sequence[str]]) -> Iterator[dict[int, np.ndarray]]:
         """For each batch, the sentences that it completes, by index: `[word, dimension]`.
@@ -52,7 +63,7 @@ class Transformer:
         windows that overlap, and a piece counts for less near a cut, where it lacks context.
         """
         windows = self.tokenizer(
-            [list(words) for words in sentences],
+            [_spaced(words, self.space) for words in sentences],
             is_split_into_words=True,
             split_special_tokens=True,
             truncation=True,
@@ -64,7 +75,7 @@ class Transformer:
         n_windows = np.bincount(owners)
         left = n_windows.copy()
         sums: dict[int, np.ndarray] = {}  # the last column adds up the weights
-        for batch in _batches(list(map(len, pieces)), BATCH[self.device]):
+        for batch in self._batches(list(map(len, pieces))):
             done = {}
             for w, states in zip(batch, self._states([pieces[w] for w in batch]), strict=True):
                 i, words = owners[w], np.array(windows.word_ids(w), dtype=float)
@@ -81,40 +92,58 @@ class Transformer:
                     done[i] = total[:, :-1] / np.maximum(total[:, -1:], 1)
             yield done
 
+    def _check_looks_ahead(self) -> None:
+        """By trial, since no setting tells it for every kind of model."""
+        piece = len(self.tokenizer) // 2
+        one, other = self._states([[piece] * 8, [piece] + [piece - 1] * 7])[:, 0]
+        if np.linalg.norm(one - other) <= 1e-5 * np.linalg.norm(one):
+            raise ValueError(
+                "it is a causal model, in which no word sees what follows; take an encoder such as "
+                "FacebookAI/roberta-base"
+            )
+
+    def _space(self) -> str:
+        """What must stand before a word, for it to get the pieces that it has in running text."""
+        running = self.tokenizer(" ".join(_SAMPLE))["input_ids"]
+        for space in "", " ":
+            apart = self.tokenizer(_spaced(_SAMPLE, space), is_split_into_words=True)
+            if apart["input_ids"] == running:
+                return space
+        raise ValueError("its tokenizer has pieces that reach over several words")
+
+    def _batches(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Indices in groups of one length, since padding changes the vectors of some models."""
+        order = sorted(range(len(lengths)), key=lengths.__getitem__)
+        for length, group in groupby(order, key=lengths.__getitem__):
+            size = max(BATCH[self.device] // max(length, self.shortest), 1)
+            while batch := list(islice(group, size)):
+                yield batch
+
     def _states(self, pieces: list[list[int]]) -> np.ndarray:
         """`[window, piece, dimension]`: the mean of the middle layers."""
-        ids = torch.full((len(pieces), max(map(len, pieces))), self.tokenizer.pad_token_id or 0)
-        mask = torch.zeros_like(ids)
-        for row, window in enumerate(pieces):
-            ids[row, : len(window)], mask[row, : len(window)] = torch.tensor(window), 1
-        with torch.no_grad(), half_precision(self.device):
-            inputs = {"input_ids": ids.to(self.device), "attention_mask": mask.to(self.device)}
-            layers = self.model(**inputs, output_hidden_states=True).hidden_states[self.first :]
-        return torch.stack(layers).float().mean(dim=0).cpu().numpy()
+        ids = torch.tensor(pieces, device=self.device)
+        with torch.no_grad():
+            inputs = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+            outputs = self.model(**inputs, output_hidden_states=True)
+        return torch.stack(outputs.hidden_states[self.first :]).mean(dim=0).cpu().numpy()
 
 
-def _batches(lengths: list[int], room: int) -> Iterator[list[int]]:
-    """Indices in groups of like length, so that little of a batch is padding."""
-    order = sorted(range(len(lengths)), key=lambda w: -lengths[w])
-    while order:
-        size = max(room // max(lengths[order[0]], 1), 1)
-        yield order[:size]
-        del order[:size]
+def _keep_layers(config: Any, depth: int) -> None:
+    """Cut the model, and each setting that has a value for every layer."""
+    for name, value in list(vars(config).items()):
+        if isinstance(value, list) and len(value) == config.num_hidden_layers:
+            setattr(config, name, value[:depth])
+    config.num_hidden_layers = depth
+
+
+def _spaced(words: Sequence[str], space: str) -> list[str]:
+    return [words[0], *(space + word for word in words[1:])]
 
 
 def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def half_precision(device: str) -> torch.autocast:
-    """Products in 16 bits, where the hardware has them; emulated, they are far slower."""
-    if device == "cuda":
-        enabled = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16, enabled=enabled)
-    enabled = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-    return torch.autocast("cpu", torch.bfloat16, enabled=enabled)
 
 
 @contextmanager

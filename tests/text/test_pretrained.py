@@ -1,7 +1,10 @@
-"""The only tests that load a pretrained model: the smallest real one."""
+"""The only tests that download a pretrained model: the smallest real one."""
 
 import json
+import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -30,11 +33,11 @@ def revision():
 
 @pytest.fixture
 def loaded(revision):
-    return pretrained._transformer(NAME, revision)
+    return pretrained._transformer(NAME, revision, pretrained.RECIPE)
 
 
 def vectors(revision, sentences, cache=False):
-    return dict(pretrained.word_vectors(NAME, revision, sentences, cache=cache))
+    return dict(pretrained.word_vectors(NAME, revision, pretrained.RECIPE, sentences, cache=cache))
 
 
 def test_a_vector_is_the_mean_of_a_words_pieces_in_the_middle_layers(revision):
@@ -45,8 +48,9 @@ def test_a_vector_is_the_mean_of_a_words_pieces_in_the_middle_layers(revision):
             **tokenizer(" ".join(words), return_tensors="pt"), output_hidden_states=True
         )
     states = np.mean([layer[0].numpy() for layer in out.hidden_states[2:6]], axis=0)
-    found = vectors(revision, [X[0] * 3, words, [], ["\u200b", "\ud800"]])
-    assert np.allclose(found[1], [states[1:-3].mean(axis=0), states[-3], states[-2]], atol=0.05)
+    found = vectors(revision, [X[0] * 3, words, [], ["\u200b", "\ufffd"]])
+    expected = [states[1:-3].mean(axis=0), states[-3], states[-2]]
+    np.testing.assert_allclose(found[1], expected, rtol=6e-4, atol=1e-5)  # it is kept in 16 bits
     assert found.keys() == {0, 1, 3}
     assert np.isfinite(found[3]).all()
 
@@ -78,6 +82,63 @@ def test_an_interruption_loses_no_batch_and_nothing_is_encoded_twice(revision, l
         vectors(revision, X, cache=True)
     assert len(vectors(revision, X + X, cache=True)) == 2 * len(X)
     assert len(seen) == len(X)
+
+
+@pytest.fixture
+def cached(revision, tmp_path):
+    """The file of a cache that holds `X`."""
+    vectors(revision, X, cache=True)
+    (path,) = (tmp_path / "vectors").iterdir()
+    return path
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["data = x'ffff' || substr(data, 3)", "data = substr(data, 3)", "data = NULL", "checksum = 0"],
+)
+def test_a_damaged_row_is_encoded_again(revision, loaded, cached, monkeypatch, change):
+    right = vectors(revision, X, cache=True)
+    with closing(sqlite3.connect(cached)) as database, database:
+        database.execute(f"UPDATE vectors SET {change} WHERE rowid = 3")
+    seen, states = [], loaded._states
+    monkeypatch.setattr(loaded, "_states", lambda pieces: seen.extend(pieces) or states(pieces))
+    for _ in range(2):
+        found = vectors(revision, X, cache=True)
+        assert all(np.allclose(found[i], right[i], rtol=1e-3, atol=1e-5) for i in right)
+    assert len(seen) == 1
+
+
+@pytest.mark.parametrize("place", [0, 18, 100, 4096, 8192])
+def test_a_damaged_file_is_made_again(revision, cached, monkeypatch, place):
+    right = vectors(revision, X, cache=True)
+    with cached.open("r+b") as file:
+        file.seek(place)
+        file.write(b"\xff\xff")
+    vectors(revision, X, cache=True)
+    monkeypatch.delattr(pretrained, "_transformer")
+    found = vectors(revision, X, cache=True)
+    assert all(np.allclose(found[i], right[i], rtol=1e-3, atol=1e-5) for i in right)
+
+
+def test_another_precision_has_another_cache(revision, cached, monkeypatch):
+    monkeypatch.setattr(pretrained, "PRECISION", "bfloat16")
+    vectors(revision, X, cache=True)
+    assert len(list(cached.parent.iterdir())) == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_the_cache_is_private(revision, cached):
+    cached.parent.chmod(0o755)
+    vectors(revision, X, cache=True)
+    assert [path.stat().st_mode & 0o777 for path in (cached.parent, cached)] == [0o700, 0o600]
+
+
+@pytest.mark.parametrize("encoder", [None, NAME])
+def test_a_lone_surrogate_is_learnt_from_and_tagged(encoder, tmp_path):
+    tagger = al.Tagger(["LOC"], encoder=encoder).fit([["\ud83d", *X[0][1:]], *X[1:]], Y)
+    al.save_model(tagger, tmp_path / "m")
+    ((span,),) = al.load_model(tmp_path / "m").extract(["\ud83d flew to Paris on Monday \udc80"])
+    assert span[:4] == (10, 15, "LOC", "Paris")
 
 
 def test_the_encoder_knows_unseen_names_and_a_file_keeps_it(revision, tmp_path):

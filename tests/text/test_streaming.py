@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import tracemalloc
 
 import pytest
 
@@ -53,6 +54,51 @@ def test_each_line_gives_a_record(tag, name, content, options):
 def test_a_record_keeps_its_fields(tag):
     _, (record,), _ = tag("a.jsonl", b'{"id": 7, "text": "We met\\nZo\\u00eb."}\n\n')
     assert (record["id"], record["spans"][0]["start"]) == (7, 7)
+
+
+def test_a_lone_surrogate_is_tagged(tag):
+    texts = ["We met Zoë.", "\ude00 We met Zoë. \ud83d"]
+    _, records, _ = tag("a.jsonl", "\n".join(json.dumps({"text": t}) for t in texts).encode())
+    assert [r["text"] for r in records] == texts
+    assert [r["text"][s["start"] : s["end"]] for r in records for s in r["spans"]] == ["Zoë"] * 2
+
+
+@pytest.mark.parametrize(
+    ("encoding", "bad"), [("utf-16-le", b"\x3d\xd8a\0"), ("utf-16-le", b"a"), ("gbk", b"\x81\n")]
+)
+def test_bytes_that_do_not_decode_cost_no_earlier_line(tag, encoding, bad):
+    content = ("We met.\n" * 100).encode(encoding) + bad
+    status, records, error = tag("a.txt", content, "--encoding", encoding)
+    assert (status, len(records)) == (1, 100)
+    assert f"line 101: not {encoding} text" in error
+
+
+def test_too_long_a_line_is_refused(tag, monkeypatch):
+    monkeypatch.setattr(streaming, "MOST_LINE_BYTES", 20)
+    status, records, error = tag("a.gz", gzip.compress(b"We met.\n" + b"a" * 100))
+    assert (status, len(records)) == (1, 1)
+    assert "line 2: over 20 characters" in error
+
+
+def test_the_output_is_not_appended_to_the_input(model, tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("We met.\n")
+    with path.open("ab") as out, pytest.raises(ValueError, match="is also the output"):
+        streaming.tag_file(model, str(path), out)
+    assert path.read_text() == "We met.\n"
+
+
+def test_memory_does_not_grow_with_other_fields(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "WAITING", 10**6)
+    line, peaks = json.dumps({"text": "We met Zoë.", "page": "x" * 10**5}) + "\n", []
+    for n_lines in 30, 300:
+        (tmp_path / "a.jsonl").write_text(line * n_lines)
+        with (tmp_path / "out").open("wb") as out:
+            tracemalloc.start()
+            streaming.tag_file(model, str(tmp_path / "a.jsonl"), out)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[1] < 1.5 * peaks[0]
 
 
 @pytest.mark.parametrize(

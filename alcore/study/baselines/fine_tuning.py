@@ -35,7 +35,7 @@ def _scores(
     import torch
     import transformers
 
-    from alcore.text.transformer import best_device, half_precision, quiet
+    from alcore.text.transformer import best_device, quiet
 
     torch.manual_seed(seed)
     device, rng = best_device(), np.random.default_rng(seed)
@@ -48,8 +48,7 @@ def _scores(
 
     def of_words(sentences: list[list[str]]) -> list[torch.Tensor]:
         pieces = tokenizer(sentences, is_split_into_words=True, padding=True, return_tensors="pt")
-        with half_precision(device):
-            logits = model(**pieces.to(device)).logits.float()
+        logits = model(**pieces.to(device)).logits
         firsts = [
             list(map(pieces.word_ids(j).index, range(len(s)))) for j, s in enumerate(sentences)
         ]
