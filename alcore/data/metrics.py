@@ -57,7 +57,10 @@ def span_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "mi
     true, predicted = set(), set()
     for i, gold, guess in pairs:
         if any(label is None for label in gold):
-            raise ValueError(f"y_true[{i}] has unknown labels, so its spans are unknown too")
+            raise ValueError(
+                f"y_true[{i}] has unknown labels, so its spans are unknown too; leave it out, or "
+                "if someone checked it and found no span, read it with empty='outside'"
+            )
         true |= {(i, *span) for span in spans(list(map(spelling.get, gold, gold)))}
         predicted |= {(i, *span) for span in spans(list(map(spelling.get, guess, guess)))}
     return _f1(true, predicted, average)

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import math
 import re
 import warnings
 from typing import Any
@@ -20,12 +19,9 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
-def is_number(cell: Any) -> bool:
-    """Whether a cell holds a number, or spells one."""
-    try:
-        return not isinstance(cell, bool) and math.isfinite(float(cell))
-    except (TypeError, ValueError, OverflowError):
-        return False
+def is_score(cell: Any) -> bool:
+    """Whether a cell holds a number in any spelling, such as `0,9` or `90%`."""
+    return any(map(str.isdigit, str(cell)))
 
 
 def literal(cell: str) -> Any:
@@ -71,6 +67,9 @@ def listed(value: Any, name: str) -> list[Any] | None:
 
 def whole(value: Any) -> int:
     """An offset, which a spreadsheet may have saved as `12.0`."""
-    if is_number(value) and float(value).is_integer():
-        return int(float(value))
+    try:
+        if not isinstance(value, bool) and float(value).is_integer():
+            return int(float(value))
+    except (TypeError, ValueError, OverflowError):
+        pass
     raise ValueError(f"{value!r:.40} is not a character offset")

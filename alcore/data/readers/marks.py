@@ -7,7 +7,7 @@ from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
 
-from alcore.data.readers.cells import is_number, whole
+from alcore.data.readers.cells import is_score, whole
 from alcore.data.readers.names import roles
 from alcore.data.reading import Reading
 from alcore.data.texts import Offsets
@@ -71,7 +71,7 @@ def mark(span: Any) -> Mark:
     if start is None or not isinstance(label, str | Real) or not str(label).strip():
         raise ValueError(f"a span needs a start, an end and a label, but found {given!r:.60}")
     quoted = parts["text"] if isinstance(parts.get("text"), str) else None
-    is_scored = "scores" in parts and is_number(parts["scores"])
+    is_scored = is_score(parts.get("scores"))
     return Mark(whole(start), whole(end), str(label).strip(), quoted, is_rejected, is_scored)
 
 

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from alcore._utils.json_lines import as_label
 from alcore._utils.limits import check_length
-from alcore.data.readers.cells import is_blank, is_number, listed, literal, whole
+from alcore.data.readers.cells import is_blank, is_score, listed, literal, whole
 from alcore.data.readers.exports import document_numbers, with_sources
 from alcore.data.readers.marks import Marked, find_unit, mark
 from alcore.data.readers.names import names_predictions, position, roles
@@ -78,9 +78,7 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
     is_predicted = any(map(names_predictions, keys))
     if not is_predicted:
         _settle_missing(drafts)
-    # Unless a tool says that a person accepted them, scores show that a model wrote the file.
-    unstated = (m for d in drafts if d.status is Status.UNSTATED for m in d.marked().marks)
-    is_scored = "scores" not in options.chosen and any(m.is_scored for m in unstated)
+    is_scored = "scores" not in options.chosen and _settle_scored(drafts, keys, reading)
     foreign = (d.marked() for d in drafts if d.opinions and d.status is not Status.EXPORTED)
     unit = options.offsets or find_unit(foreign, reading)
     empty = options.empty or ("outside" if is_scored or is_predicted else None)
@@ -110,6 +108,17 @@ def _hides_edits(draft: _Draft) -> bool:
     """Version 1 of the exports has no guesses."""
     is_old = draft.status is Status.EXPORTED and draft.guesses is None
     return is_old and isinstance(draft.sources, list) and "predicted" in draft.sources
+
+
+def _settle_scored(drafts: list[_Draft], keys: list[Any], reading: Reading) -> bool:
+    """Whether scores show that a model wrote spans which nobody has accepted since."""
+    scored = {draft.status for draft in drafts if any(m.is_scored for m in draft.marked().marks)}
+    # `alcore tag` adds "spans" to any record, and only Prodigy's verdict is about that field.
+    if Status.DONE in scored and keys[0] == "spans" and "Prodigy" not in reading.format:
+        for draft in drafts:
+            draft.status = Status.UNSTATED if draft.status is Status.DONE else draft.status
+        return True
+    return Status.UNSTATED in scored
 
 
 def _settle_missing(drafts: list[_Draft]) -> None:
@@ -209,7 +218,7 @@ def _by_scores(scores: Any) -> list[str] | None:
     scores = literal(scores) if isinstance(scores, str) else scores
     if not isinstance(scores, list | tuple):
         return None
-    return ["predicted" if is_number(score) else "given" for score in scores]
+    return ["predicted" if is_score(score) else "given" for score in scores]
 
 
 def _are_spans(first: Any, tokens: list[Any] | None) -> bool:

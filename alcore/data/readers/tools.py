@@ -42,9 +42,12 @@ Flat = tuple[str, dict[Any, Any], Status]  # the tool first
 _PRODIGY_BINARY = ("ner", "spans", "pos")
 _PRODIGY_OF_TEXTS = ("classification", "choice", "text", "html", "text_input")
 _LABEL_STUDIO = {"annotations", "completions", "predictions"}
-_ARGILLA_1 = {"Validated": Status.DONE} | dict.fromkeys(
-    ("Discarded", "Edited", "Default"), Status.VOID
-)
+_ARGILLA_1 = {
+    "validated": Status.DONE,
+    "discarded": Status.VOID,
+    "edited": Status.VOID,
+    "default": Status.VOID,
+}
 _OF_TOKENS = ("text", "token", "start", "end", "id", "ws")
 
 
@@ -80,7 +83,8 @@ def _flat(value: Any) -> Flat:
     record = dict(value)
     if VERSION_KEY in record:
         return "alcore", record, Status.EXPORTED
-    if _is_word(record, "answer") and record["answer"] in ("accept", "reject", "ignore"):
+    if _is_word(record, "answer") and folded(record["answer"]) in ("accept", "reject", "ignore"):
+        record["answer"] = folded(record["answer"])
         return "Prodigy", record, _prodigy(record)
     if isinstance(record.get("data"), Mapping) and record.keys() & _LABEL_STUDIO:
         return "Label Studio", *_label_studio(record)
@@ -88,7 +92,7 @@ def _flat(value: Any) -> Flat:
         is_done = not is_blank(record["annotation_id"])
         return "Label Studio", record, Status.DONE if is_done else Status.UNSTATED
     if "annotation" in record and _is_word(record, "status"):
-        return "Argilla", record, _ARGILLA_1.get(record["status"], Status.UNSTATED)
+        return "Argilla", record, _ARGILLA_1.get(folded(record["status"]), Status.UNSTATED)
     if isinstance(record.get("responses"), Mapping) or any(map(_is_response, record)):
         return "Argilla", *_argilla_2(record)
     return "", record, Status.UNSTATED

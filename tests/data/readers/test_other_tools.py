@@ -257,6 +257,7 @@ def test_label_studio_counts_only_answers(name):
         ([prodigy(PER, LOC), prodigy(PER, LOC, number=8), prodigy(LOC)], f"{DISPUTED} | {BOTH}"),
         ([prodigy(), prodigy(PER)], "Mara/? Quill/? moved to Oslo"),
         ([prodigy(answer="ignore"), prodigy(LOC)], OSLO),
+        ([prodigy(LOC, answer="Reject ")], UNKNOWN),
         ([prodigy(LOC, view="ner"), prodigy(PER, LOC)], BOTH),
         ([prodigy(PER, view="ner"), prodigy(LOC)], DISPUTED),
         ([prodigy(PER, LOC), prodigy(PER, view="ner", answer="reject")], DISPUTED),
@@ -388,6 +389,7 @@ OSLO_LABELS = ["O"] * 4 + ["B-LOC"]
             "predicted",
         ),
         ([{"text": TEXT, **SCORED}], None, "predicted"),
+        ([{"text": TEXT, **LOC, "score": "0,9"}], None, "predicted"),
         ([{"tokens": TOKENS, "labels": OSLO_LABELS, "scores": [0.5] * 5}], None, "predicted"),
         (
             [
@@ -400,6 +402,11 @@ OSLO_LABELS = ["O"] * 4 + ["B-LOC"]
         ([{"text": TEXT, "spans": [PER], "prediction": [LOC]}], "prediction", "predicted"),
         ([{"tokens": TOKENS, "ner": LABELS, "y_pred": OSLO_LABELS}], "y_pred", "predicted"),
         ([task(marked(was_cancelled=True), predictions=[marked(LOC)])], "predictions", "predicted"),
+        (
+            [{"text": TEXT, "annotator": 1, "annotation_id": 1, "spans": [SCORED]}],
+            None,
+            "predicted",
+        ),
         ([prodigy(SCORED)], None, "given"),
         ([{"text": TEXT, "annotation": [SCORED], "status": "Validated"}], None, "given"),
         ([{"text": TEXT, "spans": [LOC | {"score": None}], "score": 3}], None, "given"),
