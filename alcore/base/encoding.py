@@ -1,16 +1,15 @@
 """From feature dicts and matrices to one matrix."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, repeat
+from itertools import compress, count, repeat
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from alcore._utils.arrays import Ints
+from alcore._utils.arrays import Flags, Ints
 from alcore.base.feature_dicts import (
     Lists,
     OnDemand,
@@ -82,6 +81,11 @@ class Encoder:
             shapes[i] = replace(x, features=np.empty((len(x), 0)), part_features=None)
         return Batch(matrix, offsets, shapes, parts, came_dense)
 
+    def keeping(self, columns: Flags) -> Self:
+        """An encoder that knows only some of these names."""
+        names = dict(zip(compress(self.names or (), columns), count()))
+        return replace(self, names=names, n_features=len(names))
+
     def state(self) -> dict[str, Any]:
         """All that the encoder knows, as values that JSON can hold."""
         names = None if self.names is None else list(self.names)
@@ -138,21 +142,20 @@ class Encoder:
             self.families, self.vectors = steady_families(entries), lists.vectors if lists else None
             for name, lengths in lists.whole.items() if lists else ():
                 if len(lengths) == 1 and min(lengths) > 1:
-                    warnings.warn(
-                        f"the whole numbers in the lists {name!r} are read as categories; for a "
-                        "vector, pass an array or floats, and for categories a set or strings",
-                        stacklevel=6,
+                    raise ValueError(
+                        f"the lists {name!r} hold {min(lengths)} whole numbers each, which may be "
+                        "vectors or categories; for vectors pass arrays or floats, and for "
+                        "categories sets or strings"
                     )
             return csr(values, items, starts, (len(starts) - 1, len(names)))
         if self.families and len(starts) > 3:  # one or two rows may lack a family by chance
             missing = missing_families(self.families, names, rows_in(tables))
             if missing:
                 more = f" and {len(missing) - 8} more" if len(missing) > 8 else ""
-                warnings.warn(
+                raise ValueError(
                     f"no {unit} of X has the features {', '.join(map(repr, missing[:8]))}{more}, "
-                    f"which the {unit}s in training had, so predictions will suffer; make the "
-                    "features as in training, with the same tags and options",
-                    stacklevel=6,
+                    f"which the {unit}s in training had; make the features as in training, with "
+                    "the same tags and options. If one is rightly absent, give it the value 0"
                 )
         # Names that training never saw share one more column, which is dropped after normalising.
         unseen = len(self.names)

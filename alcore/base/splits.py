@@ -79,14 +79,14 @@ def make_splits(
         raise ValueError("give either cv or test, not both")
     encoder = model._encoder()
     batch = model._encode(X, encoder)
-    given, labels = _gold(X, y)
+    given, labels = gold_labels(X, y)
     data = Labelled(batch, model.structure.values(given, batch.lengths))
     # A trial that is thrown away: bad labels fail now, and under their number in X.
     Problem(model.structure, batch).reveal(np.arange(len(data.gold)), data.gold)
     if test is not None:
         try:
             X_test, y_test = (test, None) if _is_corpus(test) else test
-            labels = [list(row) for row in _gold(X_test, y_test)[1]]
+            labels = [list(row) for row in gold_labels(X_test, y_test)[1]]
             batch = model._encode(X_test, encoder)
             held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
@@ -110,7 +110,7 @@ def _is_corpus(x: Any) -> bool:
     return hasattr(x, "documents") and hasattr(x, "tokens") and not hasattr(x, "columns")
 
 
-def _gold(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
+def gold_labels(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
     """The labels to learn from, and those to test on, which have an audit's too but no guess."""
     if _is_corpus(y):
         X, y = y, None

@@ -1,6 +1,10 @@
 """A batch whose variables are the words of sentences."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +19,31 @@ _BLOCK = 256  # rows that are widened at once, which stay in the processor's cac
 def reads_text(model: object) -> bool:
     """Whether a learner takes tokens in place of features, and encodes them as a `WordBatch`."""
     return getattr(model, "reads_text", False)
+
+
+def sentence_digest(tokens: Iterable[Any]) -> str:
+    """What tells a sentence from others, though it cannot be read from it."""
+    text = normalize("NFC", "\0".join(map(str, tokens)))
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Digested:
+    """The labels of a corpus without its text: a row for the digest of each sentence."""
+
+    rows: dict[str, list[Any]] = field(repr=False)
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sequence[str]], y: Iterable[Sequence[Any]]) -> Self:
+        rows = {}
+        for i, (tokens, row) in enumerate(zip(sentences, y, strict=True)):
+            if len(tokens) != len(row):
+                raise ValueError(f"suggestion {i} has {len(row)} labels for {len(tokens)} tokens")
+            rows[sentence_digest(tokens)] = list(row)
+        return cls(rows)
+
+    def __sklearn_clone__(self) -> Self:
+        return self
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

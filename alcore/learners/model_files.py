@@ -11,6 +11,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from copy import copy
+from dataclasses import replace
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -22,17 +24,18 @@ import pandas as pd
 import alcore.learners
 import alcore.structures
 from alcore._utils.files import atomic_write
-from alcore._utils.inputs import input_refused, spare_logs, was_read
+from alcore._utils.inputs import input_refused, keep_private, remember, spare_logs
 from alcore._utils.limits import MOST_MODEL_BYTES
 from alcore.base.encoding import Encoder
 from alcore.base.learner import Learner
 from alcore.base.structure import Structure
+from alcore.base.words import Digested
 from alcore.constraints import Constraint, Rule
-from alcore.data.corpus import Corpus
+from alcore.data.spans import OUTSIDE, split_label
 from alcore.learners.rebuilding import arguments
 
-FORMAT, VERSION = "alcore-model", 2
-_DATA_SUFFIXES = (".conll", ".conllu", ".csv", ".iob", ".json", ".jsonl", ".spacy", ".tsv", ".txt")
+FORMAT, VERSION = "alcore-model", 3
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
 
@@ -47,16 +50,19 @@ def save_model(model: Learner, path: str | PathLike[str]) -> None:
     header = {"format": FORMAT, "version": VERSION, "alcore": alcore.__version__, "model": stored}
     members = {"model.json": json.dumps(header).encode()}
     members |= {f"arrays/{j}": array.tobytes() for j, array in enumerate(arrays)}
-    with atomic_write(_spare_data(path)) as scratch:
+    path = _spare_others(path)
+    with atomic_write(path) as scratch:
         with zipfile.ZipFile(scratch, "w") as archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
         try:
-            load_model(scratch, rules=rules)
+            _load(scratch, rules)
         except ValueError as error:
             raise ValueError(
                 f"the model would not load again, so it is not saved: {error}"
             ) from None
+        for file in scratch, path:  # a file that is replaced hands on its permissions
+            keep_private(file)
 
 
 def load_model(path: str | PathLike[str], *, rules: Iterable[Constraint] = ()) -> Learner:
@@ -67,11 +73,18 @@ def load_model(path: str | PathLike[str], *, rules: Iterable[Constraint] = ()) -
         rules: the model's `Rule`s and constraints of your own classes, which a file cannot hold.
             They are matched by name; those of the same name, in order.
     """
-    with Path(path).expanduser().open("rb") as file:
+    path = Path(path).expanduser()
+    model = _load(path, list(rules))
+    remember(path)
+    return model
+
+
+def _load(path: Path, rules: list[Constraint]) -> Learner:
+    with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                return _Loader(archive, list(rules)).model()
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+                return _Loader(archive, rules).model()
+        except _DAMAGE as error:
             raise ValueError(f"{path} is not a model file, or is damaged: {error}") from None
         except _Refused as error:
             raise ValueError(f"{path}: {error}") from None
@@ -79,21 +92,35 @@ def load_model(path: str | PathLike[str], *, rules: Iterable[Constraint] = ()) -
             raise ValueError(f"{path} is not a model file, or is damaged: {error!r}") from None
 
 
-def _spare_data(path: str | PathLike[str]) -> Path:
-    """The path, unless it holds text that was read, or that another library may have read."""
+def _spare_others(path: str | PathLike[str]) -> Path:
+    """The path, unless a file there holds anything but a model."""
     path = spare_logs(path)
-    is_data = was_read(path) or path.resolve().suffix.lower() in _DATA_SUFFIXES
-    if is_data and path.is_file() and path.stat().st_size and not _is_model_file(path):
-        raise input_refused(path)
+    if path.is_file() and path.stat().st_size and not _is_model_file(path):
+        raise input_refused(path, "it is no model file")
     return path
 
 
 def _is_model_file(path: Path) -> bool:
     try:
-        with zipfile.ZipFile(path) as archive:
-            return "model.json" in archive.namelist()
-    except zipfile.BadZipFile:
+        with zipfile.ZipFile(path) as archive, archive.open("model.json") as header:
+            return f'"{FORMAT}"'.encode() in header.read(100)
+    except (*_DAMAGE, KeyError):
         return False
+
+
+def _pruned(model: Learner) -> Learner:
+    """Without the names of features that have no weight, which hold words of unlabelled text."""
+    model, encoder = copy(model), model.encoder_
+    if encoder.names and len(encoder.names) == len(model.weights_):
+        has_weight = np.asarray(model.weights_.any(axis=1))
+        model.weights_, model.encoder_ = model.weights_[has_weight], encoder.keeping(has_weight)
+    if encoder.parts and encoder.parts.names:
+        fixed, rows = np.split(model.joint_, [model.structure.n_joint])
+        rows = rows.reshape(len(encoder.parts.names), -1)
+        has_weight = np.asarray(rows.any(axis=1))
+        model.joint_ = np.append(fixed, rows[has_weight])
+        model.encoder_ = replace(model.encoder_, parts=encoder.parts.keeping(has_weight))
+    return model
 
 
 def _classes() -> dict[str, type]:
@@ -133,12 +160,13 @@ def _store(value: Any, arrays: list[np.ndarray], rules: list[Constraint]) -> Any
             return {"frame": store(value.to_dict("split"))}
         if isinstance(value, re.Pattern):
             return {"pattern": store(value.pattern), "flags": value.flags}
-        if type(value) is Corpus:
-            return {"tokens": store(value.tokens), "y": store(value.y)}
+        if type(value) is Digested:
+            return {"digested": store(value.rows)}
         if type(value) is Encoder:
             return {"encoder": value.state()}
         name = type(value).__name__
         if classes.get(name) is type(value):
+            value = _pruned(value) if isinstance(value, Learner) else value
             fitted = {k: v for k, v in vars(value).items() if _is_fitted(value, k)}
             return {
                 "class": name,
@@ -178,6 +206,7 @@ class _Loader:
                 f"a model file of version {header['version']}, and this alcore reads up to "
                 f"version {VERSION}; upgrade alcore"
             )
+        self.version = header["version"]
         model = self.build(header["model"])
         if not isinstance(model, Learner):
             raise ValueError("it holds no learner")
@@ -206,8 +235,10 @@ class _Loader:
                 return pd.DataFrame(table["data"], table["index"], table["columns"])
             case {"pattern": pattern, "flags": flags}:
                 return re.compile(pattern, flags & ~re.DEBUG)
-            case {"tokens": tokens, "y": y}:
-                return Corpus(self.build(tokens), self.build(y))
+            case {"digested": rows}:
+                return Digested(self.build(rows))
+            case {"tokens": tokens, "y": y}:  # version 2
+                return Digested.of(self.build(tokens), self.build(y))
             case {"encoder": state}:
                 return Encoder.from_state(state)
             case {"class": "Encoder", "arguments": given}:  # version 1 may also spell it out
@@ -218,6 +249,9 @@ class _Loader:
                     if _rule_name(rule) == name:
                         return self.rules.pop(j)
                 raise _Refused(f"a file cannot hold the code of {name}; pass it in rules=[...]")
+            case {"class": "Tagger", "arguments": given} if self._misread(given["labels"]):
+                tagger = self.build(stored | {"arguments": given | {"labels": ["any"]}})
+                return tagger.set_params(labels=list(tagger.classes_))
             case {"class": name, "arguments": given, "fitted": fitted}:
                 if name not in self.classes:
                     raise _Refused(f"this alcore has no class {name!r}")
@@ -231,6 +265,10 @@ class _Loader:
                 ((kind, items),) = stored.items()
                 return _COLLECTIONS[kind](self.build(items))
         return stored
+
+    def _misread(self, names: list[str]) -> bool:
+        """Whether a tagger's names may have stood for other labels than they would now."""
+        return self.version < 3 and any(x == OUTSIDE or split_label(x)[0] for x in names)
 
 
 def _check_shapes(model: Learner) -> None:

@@ -4,8 +4,6 @@ import inspect
 from collections.abc import Iterable
 from typing import Any
 
-from sklearn.base import clone
-
 from alcore.base.learner import Learner
 
 
@@ -14,13 +12,13 @@ def with_labels(obj: Any, labels: Iterable[Any]) -> Any:
     known = getattr(obj, "structure", obj).labels
     if not (new := [label for label in dict.fromkeys(labels) if label not in known]):
         return obj
+    if hasattr(obj, "_with_labels"):
+        return obj._with_labels(new)
     given = arguments(obj)
     if "structure" in given:
         return type(obj)(**given | {"structure": with_labels(given["structure"], new)})
     if "labels" not in given:
         raise ValueError(f"cannot add a label: {type(obj).__name__} has no argument `labels`")
-    if isinstance(obj, Learner):  # a clone keeps what a template builds on
-        return clone(obj).set_params(labels=[*given["labels"], *new])
     return type(obj)(**given | {"labels": [*given["labels"], *new]})
 
 

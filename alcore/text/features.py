@@ -1,10 +1,9 @@
 """From sentences to all that a `Tagger` knows of their words."""
 
 import re
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,16 @@ from sklearn.feature_extraction import FeatureHasher
 from alcore._utils.arrays import Floats, Ints, Label
 from alcore._utils.progress import progress_bar
 from alcore.base.encoding import Encoder
-from alcore.base.words import STEPS, WordBatch
+from alcore.base.words import STEPS, Digested, WordBatch
 from alcore.data.corpus import Corpus
 from alcore.data.features.tokens import token_features
+from alcore.data.spans import is_prefixed
 from alcore.data.texts import Texts, Tokenizer, as_texts
 from alcore.text.pretrained import RECIPE, find_revision, word_vectors
 from alcore.text.suggestions import Labelled, Lists, Source, suggested_values
+from alcore.text.tokens import check_tokens
 
 WIDTH = 2**22  # columns that the names of features are hashed to
-_ATTACHED = re.compile(r"[^\W\d]{2}[,;:!?]$|[a-z]{4}\.$")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which hashes and tokenizers refuse
 _CHUNK = 20_000  # words that are encoded together; the first such sample gives the statistics
 
@@ -35,6 +35,7 @@ class TextEncoder(Encoder):
     """
 
     recipe = 2  # of a stored encoder that names none
+    checks_tokens = False  # in a stored one that may have learnt from tokens of any kind
 
     def __init__(
         self,
@@ -47,12 +48,14 @@ class TextEncoder(Encoder):
         spread: Floats | None = None,
         has_begun: bool = False,
         recipe: int = recipe,
+        checks_tokens: bool = checks_tokens,
     ) -> None:
         super().__init__(normalize=False, n_features=WIDTH)
         self.pretrained, self.revision, self.mean, self.spread = pretrained, revision, mean, spread
         self.labels, self.sources, self.tokenizer = labels, sources, tokenizer
         self.has_begun = has_begun
         self.recipe = recipe
+        self.checks_tokens = checks_tokens
 
     def encode(self, X: Any, *, cache: bool = True) -> WordBatch:
         """Encode a corpus or lists of tokens. With `cache`, vectors are kept on the disk."""
@@ -61,7 +64,9 @@ class TextEncoder(Encoder):
         suggested = suggested_values(self._sources, texts)
         if not self.has_begun:
             self.has_begun = True
-            self._warn_of_other_tokens(sentences, suggested)
+            self._check_suggested(suggested)
+        if self.checks_tokens:
+            check_tokens(texts, self.tokenizer, fields=not is_prefixed(self.labels))
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
         codes = self._codes(sentences, offsets, cache)
         return WordBatch(
@@ -74,29 +79,19 @@ class TextEncoder(Encoder):
             suggested=suggested,
         )
 
-    def _warn_of_other_tokens(self, sentences: list[list[str]], suggested: np.ndarray) -> None:
-        """Training on tokens that were cut in another way fails without any error."""
-        sample = list(islice(chain.from_iterable(sentences), 10_000))
-        attached = [word for word in sample if _ATTACHED.search(word)]
-        if self.tokenizer == "words" and len(attached) > max(0.02 * len(sample), 2):
-            warnings.warn(
-                f"tokens such as {attached[0]!r:.40} keep their punctuation, which extract will "
-                "set apart. Read the text with tokenizer='words', or give the Tagger "
-                "tokenizer='whitespace'",
-                stacklevel=5,
-            )
-        for source, column in zip(self.sources, suggested.T, strict=True):
-            if isinstance(source, Corpus) and len(column) and (column < 0).all():
-                message = (
-                    "the suggested labels are for none of these sentences; are both cut alike?"
+    def _check_suggested(self, suggested: np.ndarray) -> None:
+        for source, column in zip(self._sources, suggested.T, strict=True):
+            if isinstance(source, Labelled) and len(column) and (column < 0).all():
+                raise ValueError(
+                    "the suggested labels are for none of these sentences; cut both alike, or "
+                    "leave that corpus out of suggestions"
                 )
-                warnings.warn(message, stacklevel=5)
 
     @cached_property
     def _sources(self) -> list[Lists | Labelled]:
         labels = list(self.labels)
         return [
-            Labelled(x, labels) if isinstance(x, Corpus) else Lists(x, labels, self.tokenizer)
+            Labelled(x, labels) if isinstance(x, Digested) else Lists(x, labels, self.tokenizer)
             for x in self.sources
         ]
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from alcore._utils.arrays import Label
 from alcore.base.spaces import UNKNOWN
+from alcore.base.words import Digested, sentence_digest
 from alcore.data.corpus import Corpus
 from alcore.data.features.tokens import fold
-from alcore.data.texts import Offsets, Texts, Tokenizer, composed, tokenize
+from alcore.data.texts import Offsets, Texts, Tokenizer, tokenize
 
-Source = Mapping[str, Any] | Corpus
+Source = Mapping[str, Any] | Digested
 Found = tuple[int, int, str]  # the first token, the end and the type
 
 
@@ -27,12 +28,14 @@ def as_sources(suggestions: Any) -> list[Source]:
 
 def _is_plain(source: Any) -> bool:
     is_lists = type(source) is dict and all(type(x) is list for x in source.values())
-    return is_lists or type(source) is Corpus
+    return is_lists or type(source) is Digested
 
 
 def _plain(source: Any) -> Source:
     if isinstance(source, Corpus):
-        return Corpus(source.tokens, source.y)
+        return Digested.of(source.tokens, source.y)
+    if isinstance(source, Digested):
+        return source
     if not isinstance(source, Mapping):
         raise ValueError(
             "suggestions must be a dict such as {'PER': names_or_patterns}, a corpus with another "
@@ -40,6 +43,8 @@ def _plain(source: Any) -> Source:
         )
     lists = {}
     for kind, entries in source.items():
+        if hasattr(entries, "columns"):
+            raise ValueError(f"the suggestions for {kind!r} are a table; pass one of its columns")
         if isinstance(entries, str) or not isinstance(entries, Iterable | re.Pattern):
             raise ValueError(
                 f"the suggestions for {kind!r} must be a list of names, or a pattern from "
@@ -66,7 +71,7 @@ class Lists:
         self._sizes: dict[str, set[int]] = {}
         self._patterns: list[tuple[re.Pattern[str], str]] = []
         for kind, entries in lists.items():
-            own = (kind, kind) if kind in labels else (f"B-{kind}", f"I-{kind}")
+            own = (f"B-{kind}", f"I-{kind}") if f"B-{kind}" in labels else (kind, kind)
             if own[0] not in labels:
                 raise ValueError(f"there are suggestions for {kind!r}, but the labels are {labels}")
             self._first[kind], self._rest[kind] = map(labels.index, own)
@@ -115,18 +120,19 @@ class Lists:
 class Labelled:
     """Another model's labels, for the sentences that it has labelled."""
 
-    def __init__(self, corpus: Corpus, labels: Sequence[Label]) -> None:
-        index = {label: k for k, label in enumerate(labels)} | {None: UNKNOWN}
-        if not (known := [label for label in corpus.labels if label in index]) or known == ["O"]:
-            raise ValueError(f"the suggested labels {corpus.labels} are not among {list(labels)}")
-        self._rows = {}
-        for i, (tokens, row) in enumerate(zip(corpus.tokens, corpus.y, strict=True)):
-            if len(tokens) != len(row):
-                raise ValueError(f"suggestion {i} has {len(row)} labels for {len(tokens)} tokens")
-            self._rows[tuple(composed(tokens))] = [index.get(label, UNKNOWN) for label in row]
+    def __init__(self, corpus: Digested, labels: Sequence[Label]) -> None:
+        index = {label: k for k, label in enumerate(labels)}
+        given = sorted({label for row in corpus.rows.values() for label in row} - {None}, key=str)
+        if not index.keys() & set(given) - {"O"}:
+            raise ValueError(f"the suggested labels {given} are not among {list(labels)}")
+        self._rows = {key: [index.get(x, UNKNOWN) for x in row] for key, row in corpus.rows.items()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rows = state["_rows"].items()  # an older pickle has the sentences themselves
+        self._rows = {k if isinstance(k, str) else sentence_digest(k): row for k, row in rows}
 
     def values(self, tokens: list[str], text: str, offsets: Offsets) -> list[int]:
-        return self._rows.get(tuple(tokens)) or [UNKNOWN] * len(tokens)
+        return self._rows.get(sentence_digest(tokens)) or [UNKNOWN] * len(tokens)
 
 
 def suggested_values(sources: Sequence[Lists | Labelled], texts: Texts) -> np.ndarray:

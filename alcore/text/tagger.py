@@ -1,7 +1,8 @@
 """The whole way from raw text to spans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -16,13 +17,14 @@ from alcore._utils.checks import positive
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
+from alcore.base.splits import gold_labels
 from alcore.base.structure import listed
 from alcore.base.words import WordBatch
 from alcore.constraints import Constraint
 from alcore.data.corpus import Corpus
-from alcore.data.spans import OUTSIDE, split_label
-from alcore.data.texts import Tokenizer, as_texts, tokenize
+from alcore.data.texts import Texts, Tokenizer, tokenize
 from alcore.learners.likelihood import Probabilistic
+from alcore.selection.spans import known_span_f1
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
 from alcore.text.extracting import (
@@ -33,6 +35,7 @@ from alcore.text.extracting import (
     sure_spans,
 )
 from alcore.text.features import TextEncoder
+from alcore.text.labels import check_fields, extended, word_labels
 from alcore.text.softmax import WordWeights
 from alcore.text.suggestions import as_sources
 from alcore.text.training import build_on, train, transitions, widened
@@ -81,6 +84,8 @@ class Tagger(Probabilistic):
         tokenizer: Tokenizer = "words",
         C: float = 10.0,
     ) -> None:
+        if hasattr(labels, "columns"):
+            raise ValueError("labels must be a list of names, not a table; pass one of its columns")
         self.labels = labels if isinstance(labels, list | str) else listed(labels)
         self.encoder = encoder
         self.fields = fields
@@ -88,19 +93,13 @@ class Tagger(Probabilistic):
         self.suggestions = as_sources(suggestions)
         self.tokenizer = tokenizer
         self.C = C
+        self._check_names()
 
     @cached_property
     def structure(self) -> Chain:  # type: ignore[override]
         """The labels of words, and their rules."""
-        if isinstance(self.labels, str) or not all(isinstance(x, str) and x for x in self.labels):
-            raise ValueError(f"labels must be a list of names such as 'PER', not {self.labels!r}")
-        if self.fields:
-            return Chain(self.labels, constraints=self.constraints)
-        kinds = dict.fromkeys(split_label(label)[1] for label in self.labels if label != OUTSIDE)
-        if not kinds:
-            raise ValueError("labels must name at least one type of entity, such as 'PER'")
-        labels = [f"{prefix}-{kind}" if kind else prefix for kind in kinds for prefix in "BI"]
-        return Chain([OUTSIDE, *labels], constraints=dict.fromkeys([BIO(), *self.constraints]))
+        rules = self.constraints if self.fields else dict.fromkeys([BIO(), *self.constraints])
+        return Chain(word_labels(self.labels, self.fields), constraints=rules)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("labels", "fields", "constraints"):
@@ -112,6 +111,9 @@ class Tagger(Probabilistic):
         if fitted and (value is None) == (fitted.pretrained is None):
             self.encoder_ = copy(fitted)
             self.encoder_.pretrained = _located(value)
+        if name == "tokenizer" and "encoder_" in self.__dict__:
+            self.encoder_ = copy(self.encoder_)
+            self.encoder_.tokenizer = value
         super().__setattr__(name, value)
 
     def __sklearn_clone__(self) -> Self:
@@ -121,16 +123,33 @@ class Tagger(Probabilistic):
         return twin
 
     def fit(self, X: Any, y: Iterable[Sequence[Any]] | None = None) -> Self:
-        """Learn from labels, in which `None` means unknown; by default from a corpus's own."""
-        if y is None and not isinstance(X, Corpus):
-            raise ValueError("fit needs the labels y, unless X is a corpus that has them")
-        return super().fit(X, as_texts(X).given if y is None else y)
+        """Learn from labels, in which `None` means unknown; by default from a corpus's own.
+
+        A corpus's predicted labels count as unknown, and its audited instances are left out.
+        """
+        labels = gold_labels(X, y)[0]
+        if isinstance(X, Texts) and len(labels) == len(X):
+            X, labels = _without_audit(X, labels)
+        return super().fit(X, labels)
+
+    def score(self, X: Any, y: Iterable[Sequence[Any]] | None = None) -> float:
+        """F1 of whole spans where the labels are known; by default a corpus's given or audited."""
+        gold, predicted = list(map(list, gold_labels(X, y)[1])), self.predict(X)
+        lengths = np.array(list(map(len, predicted)), np.int64)
+        if (self.structure.values(gold, lengths, foreign=True) == UNKNOWN).all():
+            raise ValueError("y has no labels to score against")
+        return known_span_f1(gold, predicted)
 
     def extract(self, texts: Iterable[str]) -> list[list[TextSpan]]:
         """The spans of each raw text, in their order."""
         check_is_fitted(self, "encoder_")
         if isinstance(texts, str):
             raise ValueError("extract takes a list of texts; for one, use extract([text])[0]")
+        if isinstance(texts, Mapping | Corpus) or hasattr(texts, "columns"):
+            raise ValueError(
+                f"extract takes a list of texts, not a {type(texts).__name__}; pass one column, "
+                "such as table['text'], or corpus.text"
+            )
         texts = list(texts)
         for i, text in enumerate(texts):
             if not isinstance(text, str):
@@ -151,6 +170,18 @@ class Tagger(Probabilistic):
         template: Self = clone(self)
         template._earlier = copy(self)
         return template
+
+    def _with_labels(self, new: list[Any]) -> Self:
+        """An unfitted tagger that has these types or labels too."""
+        labels = [*self.labels, *new] if self.fields else extended(list(self.labels), new)
+        wider: Self = clone(self).set_params(labels=labels)
+        wider._check_names()
+        return wider
+
+    def _check_names(self) -> None:
+        labels = word_labels(self.labels, self.fields)
+        if self.fields:
+            check_fields(labels)
 
     def _spans(self, batch: Batch) -> list[list[SureSpan]]:
         problem = Problem(self.structure, batch)
@@ -177,14 +208,15 @@ class Tagger(Probabilistic):
             raise ValueError("the weights do not fit the labels and features")
 
     def _encoder(self) -> TextEncoder:
+        self._check_names()
         self._check()
         sources = as_sources(self.suggestions)
         given = _located(self.encoder), self.structure.labels, sources, self.tokenizer
         if self._earlier is None:
-            return TextEncoder(*given)
+            return TextEncoder(*given, checks_tokens=True)
         fitted = self._earlier.encoder_
         fixed = fitted.revision, fitted.mean, fitted.spread
-        return TextEncoder(*given, *fixed, has_begun=True, recipe=fitted.recipe)
+        return TextEncoder(*given, *fixed, has_begun=True, recipe=fitted.recipe, checks_tokens=True)
 
     def _train(self, problem: Problem) -> None:
         labels, earlier = list(self.structure.labels), self.__dict__.pop("_earlier", None)
@@ -212,6 +244,24 @@ class Tagger(Probabilistic):
         assert isinstance(batch, WordBatch)
         self._check_shapes()
         return self._weights.scores(batch)
+
+
+def _without_audit(texts: Texts, y: list[Any]) -> tuple[Texts, list[Any]]:
+    """Audited instances become empty, so that the others keep their numbers in any error."""
+    audited = {i for i, sources in enumerate(texts.sources) if "audit" in sources}
+    if not audited:
+        return texts, y
+    if len(audited) == len(texts):
+        raise ValueError(
+            "the whole corpus is an audit, which is kept out of training; to learn from it and "
+            "give up its scores, call fit(corpus.tokens, corpus.y)"
+        )
+
+    def emptied(rows: list[Any]) -> list[Any]:
+        return [row[:0] if i in audited else row for i, row in enumerate(rows)]
+
+    tokens, text, offsets = emptied(texts.tokens), emptied(texts.text), emptied(texts.offsets)
+    return replace(texts, tokens=tokens, text=text, offsets=offsets), emptied(y)
 
 
 def _located(encoder: str | PathLike[str] | None) -> str | None:

@@ -35,7 +35,7 @@ def test_whole_numbers_are_categories_unless_their_key_has_a_float():
     assert list(encoder.names) == ["ids:17", "emb:1", "ids:3", "emb:0"]
     assert batch.features.toarray().tolist() == [[1, 2, 0, 0], [1, 1, 1, 0.5]]
     assert encoder.encode([[{"emb": [4, 5]}]]).features.toarray().tolist() == [[0, 5, 0, 4]]
-    with pytest.warns(UserWarning, match="'ids' are read as categories"):
+    with pytest.raises(ValueError, match="'ids' hold 2 whole numbers each"):
         Encoder(False).encode([[{"ids": [1, 2]}, {"ids": [3, 17]}]])
 
 
@@ -78,13 +78,12 @@ WORDS, TAGS = ["Ada", "met", "Bo", "in", "1843"], ["N", "V", "N", "P", "C"]
 
 
 @pytest.mark.filterwarnings("error")
-def test_missing_families_of_features_are_warned_of(tmp_path):
+def test_missing_families_of_features_are_refused(tmp_path):
     model = al.Perceptron(al.Chain(["N", "V", "P", "C"]))
     al.save_model(model.fit([al.token_features(WORDS, TAGS)] * 5, [TAGS] * 5), tmp_path / "m")
     for each in model, al.load_model(tmp_path / "m"):
-        with pytest.warns(UserWarning, match=r"the features 'tag', 'tag\[-1:1\]'") as found:
+        with pytest.raises(ValueError, match=r"the features 'tag', 'tag\[-1:1\]'"):
             each.predict([al.token_features(WORDS)])
-        assert found[0].filename == __file__
         each.predict([[], al.token_features(["?"], ["new"])])
         each.predict([al.token_features(["Cy", "saw", "Di"], ["new"] * 3)])
 
@@ -94,5 +93,5 @@ def test_a_value_of_zero_is_not_missing():
     encoder = Encoder(False)
     encoder.encode([[{"size": 2, "emb": [1.0, 2], "pos=N": 1}] * 20])
     encoder.encode([[{"size": 0, "emb": [0, 0], "pos=V": 1}] * 3])
-    with pytest.warns(UserWarning, match="'emb', 'pos', 'size'"):
+    with pytest.raises(ValueError, match="'emb', 'pos', 'size'"):
         encoder.encode([[{"other": 1}] * 3])

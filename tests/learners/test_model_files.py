@@ -1,6 +1,9 @@
 import json
 import pickle
+import re
+import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from toy_citations import GOLD, LABELS, X, answer, citations, model
 
 import alcore as al
+from alcore._utils import inputs
 from alcore.base.learner import Learner
 from alcore.learners import model_files
 
@@ -50,11 +54,15 @@ def path(tmp_path):
     return tmp_path / "model.alcore"
 
 
+def scores(fitted, X):
+    return fitted._scores(fitted.encoder_.encode(X))
+
+
 def reloaded(fitted, path, new, rules=()):
     al.save_model(fitted, path)
     loaded = al.load_model(path, rules=rules)
     assert repr(loaded) == repr(fitted)
-    assert np.array_equal(loaded.weights_, fitted.weights_)
+    assert np.array_equal(scores(loaded, new), scores(fitted, new))
     assert np.array_equal(loaded.joint_, fitted.joint_)
     assert loaded.predict(new) == fitted.predict(new)
     return loaded
@@ -93,6 +101,57 @@ def test_every_structure_is_labelled_resumed_saved_and_loaded(name, learner_type
     fitted.weights_ = rng.normal(size=fitted.weights_.shape)
     fitted.joint_ = rng.normal(size=fitted.joint_.shape)
     reloaded(fitted, tmp_path / "m", pool, rules=case.structure.declared)
+
+
+@pytest.mark.parametrize("learner_type", [*LEARNERS, partial(al.Perceptron, normalize=True)])
+def test_no_word_of_unlabelled_text_is_saved(learner_type, tmp_path):
+    pool = [al.token_features(["quill", "wrote", "in", "secret"]), *X[:5]]
+    fitted = learner_type(al.Chain(LABELS)).fit(pool, [[None] * 4, *GOLD[:5]])
+    assert reloaded(fitted, tmp_path / "m", pool).weights_.any(axis=1).all()
+    with zipfile.ZipFile(tmp_path / "m") as archive:
+        assert not re.search(b"quill|secret", archive.read("model.json"))
+    assert any("secret" in name for name in fitted.encoder_.names)
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_no_unused_feature_of_a_part_is_saved(weight, tmp_path):
+    pool = [
+        al.Instance([["a"], ["b"]], parts=[(0, 1)], part_features=[[name]])
+        for name in ("secret", "link")
+    ]
+    fitted = al.ActiveLearner(al.Perceptron(al.Graph(["x", "y"])), pool).model
+    fitted.joint_[-1] = weight
+    al.save_model(fitted, tmp_path / "m")
+    loaded = al.load_model(tmp_path / "m")
+    assert list(loaded.encoder_.parts.names) == ["link"] * weight
+    assert loaded.predict(pool) == fitted.predict(pool)
+
+
+@pytest.mark.parametrize("name", ["thesis.docx", "notes", "web.zip"])
+def test_a_file_that_is_no_model_is_never_replaced(path, name):
+    other = path.with_name(name)
+    other.write_text("mine")
+    if name == "web.zip":
+        with zipfile.ZipFile(other, "w") as archive:
+            archive.writestr("model.json", '{"format": "layers-model"}')
+    before = other.read_bytes()
+    with pytest.raises(ValueError, match="it is no model file"):
+        al.save_model(al.load_model(path), other)
+    assert other.read_bytes() == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no such permissions")
+@pytest.mark.parametrize("name", ["new", "model.alcore"])
+@pytest.mark.parametrize("source", ["text", "model"])
+def test_a_model_is_no_wider_than_its_data(path, name, source, monkeypatch):
+    monkeypatch.setattr(inputs, "_READ", set())
+    private = path.with_name("private.txt")
+    private.write_bytes(b"Some words" if source == "text" else path.read_bytes())
+    private.chmod(0o600)
+    path.chmod(0o644)
+    (al.read if source == "text" else al.load_model)(private)
+    al.save_model(al.load_model(path), path.with_name(name))
+    assert path.with_name(name).stat().st_mode & 0o777 == 0o600
 
 
 def test_the_history_of_max_margin_is_kept(tmp_path):

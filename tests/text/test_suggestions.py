@@ -1,5 +1,8 @@
 import re
+import zipfile
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from toy_names import PEOPLE, PLACES, X, Y
@@ -57,11 +60,22 @@ def test_a_model_file_keeps_every_kind(tmp_path):
     assert [span.text for span in found[0]] == ["Noether", "Gate 12"]
 
 
+def test_no_word_of_a_corpus_is_in_a_model_file(tmp_path):
+    fresh = al.Tagger(["PER", "LOC"], suggestions=al.Corpus(X, Y)).fit(X, FEW)
+    old = al.load_model(Path(__file__).parents[1] / "fixtures" / "model-v2-tagger.alcore")
+    for tagger in fresh, old:
+        al.save_model(tagger, tmp_path / "m")
+        with zipfile.ZipFile(tmp_path / "m") as archive:
+            content = b"".join(map(archive.read, archive.namelist()))
+        assert not re.search(b"Lovelace|Yesterday|Oslo|quill|secret", content)
+
+
 @pytest.mark.parametrize(
     ("suggestions", "message"),
     [
         (["Ada"], "must be a dict"),
         ({"PER": "Ada"}, "a list of names, or a pattern"),
+        ({"PER": pd.DataFrame({"name": ["Ada"]})}, "pass one of its columns"),
         ({"PER": [3]}, "no name and no pattern"),
         ({"ORG": ["IBM"]}, "suggestions for 'ORG'"),
         (al.Corpus([["a", "b"]], [["B-person", "O"]]), "are not among"),
@@ -72,7 +86,7 @@ def test_bad_suggestions_are_named(suggestions, message):
         al.Tagger(["PER", "LOC"], suggestions=suggestions).fit(X, Y)
 
 
-def test_labels_for_other_sentences_are_warned_of():
+def test_labels_for_other_sentences_are_refused():
     other = al.Corpus([["Ada"]], [["B-PER"]])
-    with pytest.warns(UserWarning, match="none of these sentences"):
+    with pytest.raises(ValueError, match="none of these sentences"):
         al.Tagger(["PER", "LOC"], suggestions=other).fit(X, Y)

@@ -1,12 +1,20 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from toy_names import X, Y
 
 import alcore as al
+from alcore.data.texts import as_texts
+from alcore.learners.rebuilding import with_labels
 from alcore.text import softmax
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXT = "We met  Kurt Gödel, who lives in Cape Town."
 
 
@@ -35,6 +43,34 @@ def test_it_learns_from_partial_labels():
 def test_types_or_their_labels_name_the_same_tagger(tagger):
     corpus = al.Corpus(X, Y)
     assert al.Tagger(corpus.labels).fit(corpus).predict(corpus) == tagger.predict(X) == Y
+
+
+def with_sources(sources):
+    rows = [[source] * len(row) for source, row in zip(sources, X, strict=True)]
+    return replace(as_texts(al.Corpus(X, Y)), sources=rows)
+
+
+@pytest.mark.parametrize("y", [None, Y, [[x.replace("LOC", "PER") for x in row] for row in Y]])
+def test_an_audit_is_kept_out_of_training(y):
+    fitted = al.Tagger(["PER", "LOC"]).fit(with_sources(["audit"] * 70 + ["given"] * 5), y)
+    alone = clone(fitted).fit(X[70:], (y or Y)[70:])
+    assert np.array_equal(fitted.weights_, alone.weights_)
+    with pytest.raises(ValueError, match="the whole corpus is an audit"):
+        fitted.fit(with_sources(["audit"] * 75), y)
+
+
+def test_the_score_is_f1_on_what_people_gave():
+    weak = al.Tagger(["PER", "LOC"]).fit(X[:1], Y[:1])
+    assert weak.score(X, Y) == pytest.approx(al.span_f1(Y, weak.predict(X)))
+    corpus = with_sources(["given"] * 25 + ["audit"] * 25 + ["predicted"] * 25)
+    assert weak.score(corpus) == weak.score(corpus, corpus.y) == weak.score(X[:50], Y[:50])
+    assert weak.score(corpus) not in (weak.score(X, Y), weak.score(X[:25], Y[:25]))
+
+
+def test_a_grid_search_takes_a_corpus():
+    search = GridSearchCV(al.Tagger(["PER", "LOC"]), {"C": [1e-6, 10]}, cv=2, error_score="raise")
+    assert search.fit(al.Corpus(X, Y)).best_params_ == {"C": 10}
+    assert search.best_score_ > 0.7
 
 
 def test_a_model_file_holds_all_of_it(tagger, tmp_path):
@@ -67,9 +103,16 @@ def test_other_labels_need_another_fit():
     [
         (lambda t: t.extract("text"), "list of texts"),
         (lambda t: t.extract(["a", None]), r"texts\[1\]"),
+        (lambda t: t.extract(pd.DataFrame({"text": [TEXT]})), "pass one column"),
+        (lambda t: t.extract({"text": [TEXT]}), "pass one column"),
+        (lambda t: t.extract(al.read([TEXT])), "corpus.text"),
+        (lambda t: t.predict([iter(["Ada"])]), "must be a list of tokens"),
         (lambda t: t.predict(["raw text"]), r"X\[0\] is one string"),
         (lambda t: t.predict([al.token_features(["a"])]), "makes its own features"),
-        (lambda t: clone(t).fit(X), "needs the labels"),
+        (lambda t: clone(t).fit(X), "labels y are needed"),
+        (lambda t: clone(t).fit(al.read(X)), "no label is given"),
+        (lambda t: t.score(al.read(X)), "no labels to score"),
+        (lambda t: t.score(X, Y[1:]), "75"),
         (lambda t: al.Tagger("PER").fit(X, Y), "list of names"),
         (lambda t: al.Tagger(["O"]).fit(X, Y), "at least one type"),
         (lambda t: al.Tagger(["PER"]).fit(X, Y), "unknown label 'B-LOC'"),
@@ -123,10 +166,99 @@ def test_any_learner_takes_span_answers():
     assert "words_read" not in al.simulate(model, features, Y, **options)
 
 
-def test_tokens_that_extract_would_cut_otherwise_are_warned_of():
-    corpus = al.read([" ".join(row).replace(" ,", ",").replace(" .", ".") for row in X])
-    with pytest.warns(UserWarning, match="tokenizer='words'"):
-        al.Tagger(["PER"]).fit(corpus)
+RAW = [" ".join(row).replace(" ,", ",").replace(" .", ".") for row in X]
+
+
+def test_tokens_that_keep_their_punctuation_are_refused_at_every_door(tagger, tmp_path):
+    al.save_model(tagger, tmp_path / "m")
+    corpus = al.read(RAW)
+    y = [["O"] * len(row) for row in corpus.tokens]
+    for door in (
+        lambda: clone(tagger).fit(corpus, y),
+        lambda: al.simulate(clone(tagger), corpus, y),
+        lambda: al.ActiveLearner(clone(tagger), corpus),
+        lambda: al.ActiveLearner(tagger, corpus),
+        lambda: al.load_model(tmp_path / "m").predict(corpus.tokens),
+        lambda: tagger.score(corpus, y),
+    ):
+        with pytest.raises(ValueError, match=r"alcore.read\(..., tokenizer='words'\)$"):
+            door()
+    assert tagger.predict(al.read(RAW, tokenizer="words")) == Y
+
+
+@pytest.mark.parametrize(
+    ("read", "own"), [("characters", "words"), ("words", "characters"), ("words", "whitespace")]
+)
+def test_tokens_of_another_tokenizer_are_refused(read, own):
+    with pytest.raises(ValueError, match=f"not cut as the Tagger cuts text.*tokenizer='{own}'"):
+        al.ActiveLearner(al.Tagger(["PER"], tokenizer=own), al.read(RAW, tokenizer=read))
+
+
+def test_the_abbreviations_of_a_curated_corpus_pass(tagger):
+    tokens = "Messrs. Lee , of Calif. , and Roy , of Yahoo! , are well-known in the U.S. ."
+    assert len(tagger.predict([tokens.split()])[0]) == 18
+
+
+def test_the_tokenizer_of_a_fitted_tagger_can_be_set():
+    tagger = al.Tagger(["PER", "LOC"]).fit(X, Y).set_params(tokenizer="whitespace")
+    assert len(tagger.predict(al.read(RAW))) == len(tagger.extract(RAW)) == len(RAW)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["S-phase", "M-phase"], ["B-cell", "T-cell"], ["B-cell"], ["E-mail"], ["P", "I", "C", "B"]],
+)
+def test_the_names_of_types_are_kept(names, tmp_path):
+    words = ["Ada", "met", "1843", "IBM"][: len(names)]
+    tagger = al.Tagger(names, suggestions={names[0]: ["Ada"]})
+    learner = al.ActiveLearner(tagger, [[word] for word in words])
+    for i, name in enumerate(names):
+        learner.mark(i, 0, 1, name)
+    al.save_model(learner.model, tmp_path / "m")
+    assert [span.label for (span,) in al.load_model(tmp_path / "m").extract(words)] == names
+
+
+@pytest.mark.parametrize(
+    ("names", "new", "types"),
+    [
+        (["PER"], ["E-mail", "I", "PER"], ["PER", "E-mail", "I"]),
+        (["B-cell"], ["B-DAY", "I-DAY"], ["B-cell", "DAY"]),
+        (["B-PER", "O"], ["DAY"], ["PER", "DAY"]),
+        (["B-O", "I-O"], ["P"], ["O", "P"]),
+    ],
+)
+def test_the_names_are_kept_when_more_are_added(names, new, types):
+    labels = with_labels(al.Tagger(names), new).structure.labels
+    assert labels == ("O", *(f"{prefix}-{kind}" for kind in types for prefix in "BI"))
+
+
+@pytest.mark.parametrize(
+    ("names", "fields", "message"),
+    [
+        (["P", "I", "C", "O"], False, "give a type 'O' a longer name"),
+        (["B-PER", "I-PER", "LOC"], False, "mixes IOB2 labels"),
+        (["O", "S-phase", "M-phase"], False, "mixes IOB2 labels"),
+        (["P", "I", "C", "O"], True, "the field 'I'"),
+        (["name", "B-cell"], True, "rename it, say to 'b-cell'"),
+        (pd.DataFrame({"type": ["PER"]}), False, "not a table"),
+        ([f"T{k}" for k in range(5000)], False, "10,001 labels; the limit is 1,000"),
+        ([f"T{k}" for k in range(5000)], True, "5,000 labels; the limit is 1,000"),
+    ],
+)
+def test_names_that_cannot_be_kept_are_refused_at_once(names, fields, message):
+    with pytest.raises(ValueError, match=message):
+        al.Tagger(names, fields=fields)
+
+
+def test_files_of_version_2_keep_their_labels_and_predictions():
+    tagger = al.load_model(FIXTURES / "model-v2-tagger.alcore")  # it was given "O" and "E-mail"
+    first, second = tagger.extract(["quill wrote in secret.", "Bo sent mail to Pune."])
+    found = first + second
+    assert [span.label for span in found] == ["PER", "LOC", "PER", "mail", "LOC"]
+    sureness = [0.5126404, 0.3719117, 0.4621012, 0.3479560, 0.5765323]
+    assert [span.confidence for span in found] == pytest.approx(sureness)
+    fields = al.load_model(FIXTURES / "model-v2-fields.alcore")
+    assert fields.predict([["Ada,", "Bo,", "Cy,", "a@b"]]) == [["name", "name", "name", "B-cell"]]
 
 
 def test_a_very_long_text_is_tagged_in_passages(tagger, monkeypatch):
