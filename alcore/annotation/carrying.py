@@ -12,6 +12,10 @@ from alcore.annotation.data import Data, instance_hashes, token_hash
 from alcore.annotation.history import History, abridged
 from alcore.data.texts import composed, tokenize
 
+ENRICH = (
+    "A log of an earlier version keeps more if it is first opened with the data as it was, "
+    "and carry_over=True"
+)
 _RARE = 30  # a token in more of the changed instances than this does not tell which is which
 
 
@@ -82,6 +86,7 @@ class Change:
         if self._lost:
             lost = _listed([self._answer(*at) for at in self._lost[:10]], len(self._lost))
             said += f". Not found, and so open again: {lost}"
+            said += f". {ENRICH}" if self._history.unquoted() and self._tokens else ""
         return said
 
     def records(self) -> list[Record]:

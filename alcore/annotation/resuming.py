@@ -8,7 +8,7 @@ from typing import Any
 
 from alcore._utils.json_lines import Record, json_line
 from alcore._utils.warning import warn
-from alcore.annotation.carrying import Change
+from alcore.annotation.carrying import ENRICH, Change
 from alcore.annotation.data import MOST_HASHES, Data
 from alcore.annotation.history import History
 
@@ -49,10 +49,7 @@ def matched(
     elif not history.unquoted():
         advice += "Pass the same data, or choose another path"
     else:
-        advice += (
-            "If this data was edited, open the log with the data as it was and carry_over=True, "
-            "and then with this"
-        )
+        advice += ENRICH
     raise ValueError(
         f"{log.path} is for other data: from instance {first} on it has "
         f"{parts[same]['instances']} instances, whose {parts[same].get('of')} or order differ "

@@ -60,21 +60,22 @@ def scores(counts: Ints) -> tuple[Estimate, Estimate, Estimate]:
 
 
 def proportion(hits: Ints, trials: Ints) -> Estimate:
-    """Σ hits / Σ trials over instances, with Korn & Graubard's (1998) interval.
+    """Σ hits / Σ trials over groups, with Korn & Graubard's (1998) interval.
 
-    The trials of one instance succeed or fail together more often than chance has it. So Clopper
+    The trials of one group succeed or fail together more often than chance has it. So Clopper
     and Pearson's interval is taken for the number of independent trials that would vary as much.
+    A few long documents decide that variance, so its degrees of freedom are Kish's effective count.
     """
     hits, trials = hits[trials > 0], trials[trials > 0]
     m, n = len(trials), trials.sum()
     if not m:
         return Estimate(np.nan, 0.0, 1.0)
     p = hits.sum() / n
-    least = n**2 / np.sum(trials**2)  # if the trials of each instance were as one
+    least = n**2 / np.sum(trials**2)  # if the trials of each group were as one
     size = least
     if (squares := np.sum((hits - p * trials) ** 2)) > 1e-9:
         variance = squares / n**2 * m / (m - 1)
-        few = special.stdtrit(n - 1, _TAIL) / special.stdtrit(m - 1, _TAIL)
+        few = special.stdtrit(n - 1, _TAIL) / special.stdtrit(max(least - 1, 1), _TAIL)
         size = min(p * (1 - p) / variance * few**2, n)
     k = p * size
     low = special.betaincinv(k, size - k + 1, _TAIL) if p > 0 else 0

@@ -124,7 +124,7 @@ def test_each_record_is_one_readable_line(tmp_path):
         (lambda b: b.replace(b'"variables": [0]', b'"variables": [-1]'), "line 2: .* whole"),
         (lambda b: b.replace(b'["author"]', b'["editor"]'), "line 2: unknown label 'editor'"),
         (lambda b: b.replace(b'"labels"', b'"lables"'), "line 2: .* lacks 'labels'"),
-        (lambda b: b.replace(b'"version": 1', b'"version": 3'), "version 3"),
+        (lambda b: b.replace(b'"version": 3', b'"version": 4'), "version 4"),
         (lambda b: b + b"x" * (limits.MOST_LINE_BYTES + 1), "line 5: over"),
         (lambda b: b.replace(b"\n", b"\r"), "line 1: damaged"),
         (lambda b: b"my notes, without a newline", "not an answer log"),
@@ -231,3 +231,10 @@ def test_no_acknowledged_answer_is_lost_to_kill_9(tmp_path):
     command = [sys.executable, HERE / "kill_writers.py", tmp_path, kills]
     printed = subprocess.check_output(command, text=True)
     assert printed.startswith(f"{kills} kills, 0 lost"), printed
+
+
+def test_a_new_log_is_private_and_an_old_one_keeps_its_mode(path):
+    assert path.stat().st_mode & 0o777 == 0o600
+    path.chmod(0o640)
+    reopen(path).correct(5, 0, "year")
+    assert path.stat().st_mode & 0o777 == 0o640

@@ -3,10 +3,11 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_fscore_support
 from toy_citations import GOLD, LABELS, TOKENS, X, answer, model, truth
-from toy_news import NAMES, SENTENCES, mark_truly
+from toy_news import IOB2, NAMES, SENTENCES, mark_truly, news
 
 import alcore as al
 from alcore.annotation import scoring
+from alcore.data.corpus import Corpus
 
 
 def audited(learner, n, gold=GOLD):
@@ -37,7 +38,7 @@ def test_an_audit_changes_neither_the_model_nor_what_is_asked(tmp_path):
     assert (weights(again), again.ask(999)) == (before, asked)
     exported = again.to_frame().groupby("instance").agg(list)
     assert all(
-        exported.label[i] == GOLD[i] and set(exported.source[i]) == {"given"} for i in instances
+        exported.label[i] == GOLD[i] and set(exported.source[i]) == {"audit"} for i in instances
     )
 
 
@@ -176,3 +177,75 @@ def test_intervals_cover_the_truth_when_errors_come_in_runs(size):
     found = [scoring.proportion(hits[k], trials[k]) for k in rng.integers(0, 5000, (400, size))]
     assert np.mean([low <= true <= high for _, low, high in found]) > 0.9
     assert np.mean([high - low for _, low, high in found]) < 1.8 / size**0.5
+
+
+def test_intervals_cover_the_truth_when_a_few_documents_are_long():
+    rng = np.random.default_rng(0)
+    trials = rng.lognormal(2, 1.3, 5000).astype(int) + 1
+    hits = rng.binomial(trials, rng.beta(2, 2, 5000))
+    found = [scoring.proportion(hits[k], trials[k]) for k in rng.integers(0, 5000, (600, 12))]
+    assert np.mean([low <= hits.sum() / trials.sum() <= high for _, low, high in found]) > 0.93
+
+
+def chain(labels=IOB2):
+    return al.Perceptron(al.Chain(labels, constraints=[al.BIO()]), max_iter=3)
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_the_audit_shares_no_document_with_the_questions_whenever_it_is_drawn(is_late):
+    tokens, gold = news(200)
+    documents = np.arange(200) // 5
+    corpus = Corpus(tokens, gold, documents=documents.tolist())
+    early = al.ActiveLearner(chain(), corpus, [None] * 200).audit(20)
+    learner = al.ActiveLearner(chain(), corpus, [None] * 200, unit="instance")
+    instances = [] if is_late else audited(learner, 20, gold)
+    asked = learner.ask(999)
+    for question in asked:
+        learner.tell(question, truth(question, gold))
+    instances = instances or audited(learner, 20, gold)
+    assert instances == [question.instance for question in early]
+    assert len(asked) == 160
+    assert not {*documents[instances]} & {documents[question.instance] for question in asked}
+    assert learner.report().notes == []
+    before = weights(learner)
+    for question in learner.ask(999):
+        if documents[question.instance] in documents[instances]:
+            learner.tell(question, ["O"] * len(question.variables))
+    assert weights(learner) == before
+
+
+def test_a_new_type_is_left_out_until_the_audit_is_answered_again(tmp_path):
+    def opened():
+        return al.ActiveLearner(chain(IOB2[:3]), al.read(SENTENCES), path=tmp_path / "log")
+
+    people = [[x if x in IOB2[:3] else "O" for x in labels] for labels in NAMES]
+    with opened() as learner:
+        instances = audited(learner, 10, people)
+        learner.correct(first := min({*range(80)} - {*instances}), len(NAMES[first]) - 2, "O")
+        learner.add_label(*IOB2[3:])
+    learner = opened()
+    for i in {*range(80)} - {*instances, first}:
+        for t, label in enumerate(NAMES[i]):
+            learner.correct(i, t, label)
+    report = learner.report()
+    assert (report.labels.index.tolist(), report.precision.estimate) == (["PER"], 1)
+    assert report.notes == ["Left out until audit() is answered again: LOC."]
+    assert [(q.instance, q.suggestion) for q in learner.audit()] == [
+        (i, people[i]) for i in instances
+    ]
+    assert learner.review(1)[0].instance == first
+    assert audited(learner, None, NAMES) == instances
+    report = learner.report()
+    assert (report.labels["count"].to_dict(), report.notes) == ({"PER": 10, "LOC": 10}, [])
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".conll", ".csv"])
+def test_an_export_keeps_the_audit_out_of_training(tmp_path, suffix):
+    learner = al.ActiveLearner(chain(), al.read(SENTENCES))
+    instances = audited(learner, 10, NAMES)
+    learner.export(tmp_path / f"all{suffix}", predict=False)
+    again = al.ActiveLearner(chain(), al.read(tmp_path / f"all{suffix}"))
+    assert not again.model.weights_.any()
+    assert again.report().instances == 10
+    learner.export(tmp_path / f"test{suffix}", audit=True)
+    assert al.read(tmp_path / f"test{suffix}").y == [NAMES[i] for i in sorted(instances)]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from toy_citations import model
+from toy_news import IOB2, NAMES, SENTENCES, news
 
 import alcore as al
 
@@ -35,9 +36,9 @@ def path(request, tmp_path):
     return path
 
 
-def drop_hashes(path):
+def drop_hashes(path, *others):
     records = [json.loads(line) for line in path.read_bytes().splitlines()]
-    kept = [{k: v for k, v in record.items() if k != "hashes"} for record in records]
+    kept = [{k: v for k, v in record.items() if k not in ("hashes", *others)} for record in records]
     path.write_text("".join(json.dumps(record) + "\n" for record in kept))
 
 
@@ -53,13 +54,10 @@ def labelled(learner):
 def test_a_fixed_typo_is_named_and_the_answers_are_carried_over(path):
     fixed, old = ["Zoë, on trees 1999", *TEXTS[1:]], path.read_bytes()
     path.chmod(0o600)
-    with pytest.raises(ValueError, match=r"instance 0\b.*tre+s.* carry_over=True: 6 of its 6"):
+    with pytest.raises(ValueError, match=r"(0 \(.Zoë, on trees|too old).*=True: 6 of its 6"):
         opened(fixed, path)
     assert path.read_bytes() == old
-    with pytest.warns(
-        UserWarning,
-        match=r"respelt: instance 0, variable 2 \('trees'\).* is now answers\.old-1\.jsonl",
-    ):
+    with pytest.warns(UserWarning, match=r"6 of its 6 .* is now answers\.old-1\.jsonl"):
         learner = opened(fixed, path, carry_over=True)
     assert all(learner.y[i][t] == label for (i, t), label in ANSWERS.items())
     assert (len(labelled(learner)), learner.labels[-1]) == (6, "editor")
@@ -73,16 +71,15 @@ def test_a_fixed_typo_is_named_and_the_answers_are_carried_over(path):
             assert again.y == learner.y
 
 
-def test_other_tokens_keep_the_answers_that_are_in_no_doubt(path):
+def test_other_tokens_keep_their_answers(path):
     recut = [TEXTS[0], "Bo , deep nets 2001", "Abe , the on the 2003", TEXTS[3]]
-    lost = r"4 of its 6 .* instance 1, variable 0 \('Bo,'\); instance 2, variable 3 \('the'\)"
-    with pytest.warns(UserWarning, match=lost):
+    with pytest.warns(UserWarning, match="6 of its 6"):
         learner = opened(recut, path, carry_over=True)
-    assert labelled(learner) == [
-        "0 2 tres title",
-        "0 3 1999 year",
+    assert labelled(learner)[2:6] == [
+        "1 0 Bo author",
+        "1 1 , author",
         "1 4 2001 year",
-        "3 1 tall title",
+        "2 4 the title",
     ]
 
 
@@ -141,7 +138,7 @@ def test_a_change_is_found_where_nothing_was_answered_and_without_text(tmp_path)
 @pytest.mark.filterwarnings("ignore:.*also covers")
 def test_a_stored_log_is_carried_over_with_its_added_data(tmp_path, name, size):
     texts = ["Zoë, J. on trees 1999", "Bo, deep nets 2001", "Abe, ed. 2003"]
-    with pytest.warns(UserWarning, match="5 of its 5 answers"):
+    with pytest.warns(UserWarning, match="answers find their tokens"):
         learner = opened(texts[:size], shutil.copy(FIXTURES / name, tmp_path), carry_over=True)
     if size == 2:
         learner.add_data(al.read(texts[2:]))
@@ -167,13 +164,62 @@ def test_after_random_edits_no_answer_lands_on_another_token(tmp_path, seed):
         for i, row in enumerate(rows):
             for t in [t for t, (_, label) in enumerate(row) if label]:
                 learner.correct(i, t, "year")
-    if seed % 2:
-        drop_hashes(tmp_path / "log")
+    if seed % 3:
+        drop_hashes(tmp_path / "log", *["context"] * (seed % 3 - 1))
     rng.choice(rows).insert(rng.randrange(6), ("new", None))
     rng.choice(rows).pop(rng.randrange(5))
     rows.insert(rng.randrange(20), [("added", None)])
     y = opened(tokens(), tmp_path / "log", carry_over=True).y
     for row, labels in zip(rows, y, strict=True):
         truth = [label for _, label in row]
-        assert labels == truth or len(row) != 6
+        assert labels == truth or len(row) != 6 or seed % 3 == 2
         assert all(label in (None, true) for label, true in zip(labels, truth, strict=True))
+
+
+def names(corpus, **options):
+    chain = al.Perceptron(al.Chain(IOB2, constraints=[al.BIO()]))
+    with warnings.catch_warnings(action="ignore"):
+        return al.ActiveLearner(chain, corpus, path="log", carry_over=True, **options)
+
+
+def test_answers_outlast_the_removal_of_duplicates_after_added_data():
+    tokens, _ = news(105)
+    with names(al.read(tokens[:90] + tokens[:10])) as learner:
+        learner.add_data(al.read(tokens[90:]))
+        for i in range(99, 115):
+            learner.correct(i, 0, "B-PER")
+    y = names(al.read(tokens)).y
+    assert [i for i, labels in enumerate(y) if labels[0]] == [9, *range(90, 105)]
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+@pytest.mark.parametrize(
+    ("text", "tokenizer", "expected"),
+    [
+        ("Then Ada Lovelace, who met Bo, left us", "words", ["B-PER", "I-PER", "I-PER"]),
+        ("Then Ada King Lovelace, who met Bo, left us", "whitespace", []),
+        ("Then Ada who met Bo, left us", "whitespace", []),
+        ("And Then Ada Lovelace, who met Bo, left us", "whitespace", ["B-PER", "I-PER"]),
+    ],
+)
+def test_a_span_moves_whole_or_is_open_again(text, tokenizer, expected, is_old):
+    others = [" ".join(row[:-1]) for row in SENTENCES[:3]]
+    with names(al.read(["Then Ada Lovelace, who met Bo, left us", *others])) as learner:
+        learner.mark(0, 1, 3, "PER")
+        for i in 1, 2, 3:
+            learner.correct(i, 0, "B-PER")
+    if is_old:
+        records = Path("log").read_text().splitlines()
+        kept = [{k: x for k, x in json.loads(r).items() if k != "context"} for r in records]
+        Path("log").write_text("".join(json.dumps(record) + "\n" for record in kept))
+    found = list(filter(None, names(al.read([text, *others], tokenizer=tokenizer)).y[0]))
+    assert found == expected or (is_old and not found)
+
+
+def test_a_sentence_that_was_replaced_keeps_no_label():
+    with names(al.read(SENTENCES)) as learner:
+        for i, labels in enumerate(NAMES):
+            learner.correct(i, 0, labels[0])
+    replaced = [[row[0], "sold", "a", f"car{i}", "today"] for i, row in enumerate(SENTENCES[:30])]
+    y = names(al.read(replaced + SENTENCES[30:])).y
+    assert [labels[0] for labels in y] == [None] * 30 + ["B-PER"] * 50

@@ -376,3 +376,14 @@ def test_keys_are_distinct_and_never_move(n):
 def test_the_key_o_is_for_the_label_o(labels):
     choices = Choices.of(al.Chain(labels))
     assert dict(zip(choices.keys(), choices.names, strict=True))["o"] == "O"
+
+
+def test_without_a_path_the_same_cell_resumes_the_widgets_answers(tmp_path):
+    first = citations()
+    first.answer()
+    first.learner.close()
+    again = citations()
+    (log,) = tmp_path.glob("answers-*.jsonl")
+    assert again.learner.y == first.learner.y
+    assert "1 given" in repr(again.learner)
+    assert log.name in str(again.status)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from toy_citations import model
 
 import alcore as al
+from alcore.data.corpus import Corpus
 
 SUFFIXES = [".conll", ".jsonl", ".csv", ".tsv"]
 TEXTS = ["Zoë,  on <script> trees 1999", '# =1+1 " NA -DOCSTART- _', "'=x @a +1 -2 $x$ a;=b ```"]
@@ -52,6 +53,22 @@ def test_exports_of_version_1_still_read(suffix):
     assert corpus.tokens[0] == ["Zoë,", "on", "=1+1", "1999"]
     assert corpus.y[0] == ["author", "title", "title", "year"]
     assert corpus.sources[0] == ["given", "inferred", "given", "given"]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_exports_of_version_2_still_read(suffix):
+    corpus = al.read(FIXTURES / f"export-v2{suffix}")
+    assert corpus.tokens[0] == ["Zoë,", "on", "=1+1", "1999"]
+    assert corpus.y[1:] == [["author", "title", "year"]] * 2
+    assert corpus.sources[1:] == [["given", "predicted", "predicted"], ["audit"] * 3]
+    assert corpus.documents == [0, 0, 1]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_documents_read_back_in_any_order(suffix):
+    corpus = Corpus([["a"], ["b"], ["c"]], [["year"]] * 3, documents=[0, 1, 0])
+    al.ActiveLearner(model(), corpus).export(f"out{suffix}")
+    assert al.read(f"out{suffix}").documents == [0, 1, 0]
 
 
 def test_json_lines_has_offsets_into_the_text_as_it_was(learner, tmp_path):

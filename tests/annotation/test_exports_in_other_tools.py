@@ -15,6 +15,7 @@ from spacy.cli import app
 from spacy.tokens import DocBin
 from spacy.training import Corpus
 from toy_citations import model
+from toy_news import NAMES, SENTENCES
 from typer.testing import CliRunner
 
 import alcore as al
@@ -70,7 +71,7 @@ def test_spacy_trains_on_a_docbin_and_unknown_labels_stay_missing(learner, tmp_p
 
 @pytest.mark.parametrize(("name", "format"), [("out.iob", None), ("out.conll", "iob")])
 def test_spacy_convert_and_seqeval_take_two_columns(learner, tmp_path, name, format):
-    with pytest.warns(UserWarning, match="1 of the 3 instances are left out"):
+    with pytest.warns(UserWarning, match="1 partly labelled"):
         learner.export(tmp_path / name, predict=False, format=format)
     arguments = ["convert", str(tmp_path / name), str(tmp_path), "--n-sents", "1"]
     assert CliRunner().invoke(app, arguments).exit_code == 0
@@ -96,12 +97,11 @@ def test_any_scheme_leaves_as_iob2(tmp_path, labels, expected):
 
 
 def test_doccano_gets_its_two_fields_and_offsets_in_utf_16(learner, tmp_path):
-    with pytest.warns(UserWarning, match=r"3 token\(s\) in 1 instance\(s\) are unknown"):
+    with pytest.warns(UserWarning, match="1 partly labelled"):
         learner.export(tmp_path / "out.jsonl", predict=False, format="doccano")
     assert list(map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())) == [
         {"text": TEXTS[0], "label": [[0, 9, "PER"], [14, 18, "LOC"]]},
         {"text": TEXTS[1], "label": [[5, 7, "PER"], [9, 12, "PER"]]},
-        {"text": TEXTS[2], "label": [[14, 18, "LOC"]]},
     ]
 
 
@@ -124,10 +124,28 @@ def test_labels_that_come_too_late_for_datasets_are_told(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("format", ["spacy", "iob", "doccano"])
-def test_predictions_that_cannot_be_marked_are_told(learner, tmp_path, format):
-    with pytest.warns(UserWarning, match="2 of the 14 labels are predictions") as caught:
-        learner.export(tmp_path / "out", format=format)
-    assert [warning.filename for warning in caught] == [__file__]
+@pytest.mark.filterwarnings("ignore:.*(partly labelled|written as missing)")
+def test_other_tools_get_no_guess_and_no_audit_unless_asked(format):
+    def exported(**options):
+        name = f"out.{format.replace('doccano', 'jsonl')}"
+        learner.export(name, format=format, **options)
+        back = al.read(name)
+        return {SENTENCES.index(tokens): y for tokens, y in zip(back.tokens, back.y, strict=True)}
+
+    learner = al.ActiveLearner(model(al.BIO(), labels=LABELS), al.read(SENTENCES))
+    audit = {question.instance: NAMES[question.instance] for question in learner.audit(3)}
+    for question in learner.audit():
+        learner.tell(question, audit[question.instance])
+    with pytest.raises(ValueError, match="only the audit has labels"):
+        exported()
+    whole, part = sorted({*range(80)} - {*audit})[:2]
+    for t, label in enumerate(NAMES[whole]):
+        learner.correct(whole, t, label)
+    learner.correct(part, len(NAMES[part]) - 1, "O")
+    partial = {part: learner.y[part]} if format == "spacy" else {}
+    assert exported() == {whole: NAMES[whole]} | partial
+    assert exported(audit=True) == audit
+    assert exported(predict=True).keys() == {*range(80)} - {*audit}
 
 
 @pytest.mark.parametrize(
@@ -178,7 +196,8 @@ def corpus(rng, *, plain, unknown):
     sources = [[x and rng.choice(SOURCES) for x in labels] for labels in y]
     text = [" ".join(row) for row in tokens]
     offsets, whole = list(map(spaced, tokens)), [[False] * len(row) for row in tokens]
-    return Labelled(tokens, y, text=text, offsets=offsets, sources=sources, whole=whole)
+    fields = {"text": text, "offsets": offsets, "sources": sources, "whole": whole}
+    return Labelled(tokens, y, **fields, numbers=list(range(len(y))), start=y)
 
 
 def round_trips(tmp_path, format, unknown):
@@ -186,7 +205,9 @@ def round_trips(tmp_path, format, unknown):
     options = {"offsets": "utf-16"} if format == "doccano" else {}
     for seed in range(40):
         written = corpus(random.Random(seed), plain=seed % 4 == 0, unknown=unknown * (seed % 2))
-        exporting.write(tmp_path / f"{seed}{name}", format, written)
+        if format == "spacy" and not all(map(any, other_tools._iob2(written))):
+            continue
+        exporting.write(tmp_path / f"{seed}{name}", format, written, "")
         with warnings.catch_warnings(action="ignore"):
             back = al.read(tmp_path / f"{seed}{name}", **options)
         yield written, back
@@ -206,7 +227,7 @@ def known_spans(labels):
     return set(spans(labels)).intersection(*map(spans, filled))
 
 
-@pytest.mark.parametrize(("format", "unknown"), [("iob", 0), ("doccano", 0.4), ("spacy", 0.4)])
+@pytest.mark.parametrize(("format", "unknown"), [("iob", 0), ("doccano", 0), ("spacy", 0.4)])
 def test_tokens_and_whole_spans_read_back(tmp_path, format, unknown):
     for written, back in round_trips(tmp_path, format, unknown):
         assert back.tokens == written.tokens

@@ -95,11 +95,11 @@ def test_a_bad_mark_changes_nothing(call, message):
     assert learner.y == [[None] * 6]
 
 
-def test_a_program_can_accept_any_suggestion_about_a_variable():
+def test_nothing_is_suggested_before_the_first_label():
     learner = al.ActiveLearner(al.Perceptron(al.Chain(IOB2)), al.read(["Ann left"]))
     (question,) = learner.ask()
     learner.tell(question, question.suggestion)
-    assert learner.y[0][question.variables[0]] in IOB2
+    assert (question.suggestion, learner.y) == ([None], [[None, None]])
 
 
 def test_a_tagger_suggests_nothing_without_a_basis():
@@ -189,3 +189,10 @@ def test_the_history_has_a_row_for_each_action():
         ("mark", True),
     ]
     assert (rows[1]["tokens"], rows[1]["labels"], learner.y[3]) == (TOKENS[3], GOLD[3], GOLD[3])
+
+
+def test_too_many_added_labels_are_refused():
+    learner = chain()
+    with pytest.raises(ValueError, match="1,000"):
+        learner.add_label(*(f"B-{k}" for k in range(5000)))
+    assert learner.labels == IOB2

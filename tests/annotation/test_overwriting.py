@@ -7,7 +7,6 @@ from toy_citations import model
 
 import alcore as al
 from alcore._utils import inputs
-from alcore.annotation import overwriting
 
 TABLE = 'id,text,note\n1,"Abe, on trees 1999",keep me\n2,"Bo, nets 2001",and me\n'
 SUFFIXES = [".conll", ".jsonl", ".csv", ".tsv"]
@@ -25,7 +24,6 @@ def writers(learner):
 
 def as_a_new_process(monkeypatch):
     monkeypatch.setattr(inputs, "_READ", set())
-    monkeypatch.setattr(overwriting, "_EXPORTS", set())
 
 
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])
@@ -49,10 +47,11 @@ def test_an_input_that_pandas_read_is_never_overwritten(table):
     assert table.read_text() == TABLE
 
 
-def test_an_unrelated_or_deleted_file_is_replaced(table):
+def test_an_unrelated_file_is_replaced_only_once_it_is_deleted(table):
     learner = al.ActiveLearner(model(), al.read(["Other words"]))
-    learner.export(table)
-    assert al.read(table).text == ["Other words"]
+    with pytest.raises(ValueError, match="no export of these answers"):
+        learner.export(table)
+    assert table.read_text() == TABLE
     table.unlink()
     for _ in range(2):
         al.save_model(learner.model, table)
@@ -69,7 +68,7 @@ def test_an_export_that_was_read_back_is_replaced_if_none_is_lost(table, suffix,
         learner.export(out, predict=False)
         as_a_new_process(monkeypatch)
     assert al.read(out).y[0] == ["title", "title", None, None]
-    with pytest.raises(ValueError, match="it has 2 instances, and this pool only 1"):
+    with pytest.raises(ValueError, match="its instance 1 is not in the new export"):
         al.ActiveLearner(model(), al.read(out)[:1]).export(out)
     with pytest.raises(ValueError, match="is input data"):
         al.save_model(learner.model, out)
@@ -102,3 +101,28 @@ def test_exports_and_models_keep_the_mode_and_the_link(table, which):
     assert link.is_symlink()
     assert target.stat().st_size
     assert stat.S_IMODE(target.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".iob"])
+def test_an_export_is_replaced_until_a_label_is_corrected_in_it(table, suffix, monkeypatch):
+    def opened():
+        return al.ActiveLearner(model(), al.read(table), path="log")
+
+    out = table.with_name(f"out{suffix}")
+    for label in "year", "author":
+        as_a_new_process(monkeypatch)
+        with opened() as learner:
+            learner.mark(0, 0, 4, label)
+            learner.export(out, predict=True)
+    edited = out.read_bytes().replace(b"author", b"title", 1)
+    out.write_bytes(edited)
+    with pytest.raises(ValueError, match="never overwritten"):
+        opened().export(out, predict=True)
+    assert out.read_bytes() == edited
+
+
+def test_the_export_of_a_private_file_is_private(table, monkeypatch):
+    as_a_new_process(monkeypatch)
+    table.chmod(0o600)
+    al.ActiveLearner(model(), al.read(table)).export("out.jsonl")
+    assert stat.S_IMODE(os.stat("out.jsonl").st_mode) == 0o600

@@ -43,3 +43,24 @@ def test_the_audit_is_not_reviewed_and_one_instance_has_no_judge():
         learner.tell(question, truth(question))
     learner.tell(question := learner.ask()[0], truth(question))
     assert learner.review() == []
+
+
+@pytest.mark.parametrize("action", ["lengthen", "accept"])
+def test_what_was_reviewed_does_not_return_but_what_was_changed_can_be(action):
+    def opened():
+        return al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES[:12], path="log")
+
+    def places(learner):
+        return {(q.instance, q.variables[0]) for q in learner.review(99)}
+
+    i = next(i for i, labels in enumerate(NAMES) if labels[1] == "I-PER")
+    with opened() as learner:
+        for j in range(12):
+            learner.mark(j, 0, 1, "LOC")
+            learner.mark(j, 0, 1, "PER")
+        assert places(learner) == {(j, 0) for j in range(12)}
+        if action == "lengthen":
+            learner.mark(i, 0, 2, "PER")
+        else:
+            learner._session.accept(i, ["B-PER", "O", *NAMES[i][2:]])
+    assert places(opened()) == {(j, 0) for j in range(12) if j != i}

@@ -1,6 +1,4 @@
-import json
 import shutil
-import warnings
 from itertools import combinations
 from pathlib import Path
 
@@ -15,6 +13,7 @@ import alcore as al
 
 TEAM = ["ana", "ben", "cy"]
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+STORED = [["Abe,", "trees", "1999"], ["Bo,", "nets", "2001"], ["Dey,", "on", "2005"]]
 
 
 def person(name, pool=SENTENCES, **options):
@@ -119,8 +118,7 @@ def test_merging_keeps_audits_apart_and_follows_a_log_that_changes():
     assert (lead.y, lead.labels, lead.report().instances) == (ana.y, ana.labels, 3)
     assert not lead.model.weights_.any()
     ana.undo()
-    with pytest.warns(UserWarning, match="taken back"):
-        lead.merge("ana.jsonl")
+    lead.merge("ana.jsonl")
     assert (lead.y, lead.audit()) == (ana.y, ana.audit())
 
 
@@ -142,8 +140,7 @@ def test_any_actions_leave_whole_entities_and_resume_and_undo_exactly(seed):
         elif lot < 0.75:
             who.audit(1)
         else:
-            with warnings.catch_warnings(action="ignore"):  # of labels that were taken back
-                lead.merge("ana.jsonl", "ben.jsonl")
+            lead.merge("ana.jsonl", "ben.jsonl")
         before += [old] * (history.count > count)
         for labels, sources in zip(lead.y, lead.sources, strict=True):
             given = [x if own == "given" else "O" for x, own in zip(labels, sources, strict=True)]
@@ -198,25 +195,89 @@ def test_nobody_carries_on_in_anothers_log():
 
 
 @pytest.mark.parametrize("end", [b"\n", b"", b'\n{"n": 9, "ev'])
-def test_a_log_stays_at_version_1_until_it_needs_2(end):
-    with al.ActiveLearner(model(), X, path="log") as learner:
-        learner.mark(0, 0, 1, "author")
-    old = Path("log").read_bytes()
-    assert json.loads(old.splitlines()[0])["version"] == 1
+def test_an_old_log_changes_only_its_version_and_only_when_it_is_written_to(end):
+    old = (FIXTURES / "answers-v2.jsonl").read_bytes()
     Path("log").write_bytes(old[:-1] + end)
-    with al.ActiveLearner(model(), X, path="log") as learner:
-        questions = learner.audit(2)
-        learner.mark(0, 1, 2, "title")
-    assert Path("log").read_bytes().startswith(old.replace(b'"version": 1', b'"version": 2'))
-    again = al.ActiveLearner(model(), X, path="log")
-    assert (again.y, again.audit()) == (learner.y, questions)
+    with al.ActiveLearner(model(), al.read(STORED), path="log") as learner:
+        assert Path("log").read_bytes() == old[:-1] + end
+        learner.mark(2, 1, 2, "title")
+    assert Path("log").read_bytes().startswith(old.replace(b'"version": 2', b'"version": 3'))
+    assert al.ActiveLearner(model(), al.read(STORED), path="log").y == learner.y
 
 
-def test_a_log_of_version_2_opens():
-    shutil.copy(FIXTURES / "answers-v2.jsonl", "log")
-    pool = [["Abe,", "trees", "1999"], ["Bo,", "nets", "2001"], ["Dey,", "on", "2005"]]
-    learner = al.ActiveLearner(model(), al.read(pool), path="log")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_log_of_a_team_opens(version):
+    shutil.copy(FIXTURES / f"answers-v{version}.jsonl", "log")
+    learner = al.ActiveLearner(model(), al.read(STORED), path="log")
     assert learner.y == [["author", None, "year"], LABELS, [None] * 3]
     assert learner.conflicts()[0].opinions == {"ana": ["title"], "ben": ["author"]}
     assert (learner.report().instances, learner.audit()) == (1, [])
     assert {question.instance for question in learner.ask(9)} == {2}
+
+
+def disagreeing():
+    """Two people who differ about the first word of sentence 0, and agree about some others."""
+    ana, ben = person("ana"), person("ben")
+    for who, kind in (ana, "PER"), (ben, "LOC"):
+        who.mark(0, 0, 1, kind)
+        for i in range(1, 6):
+            who.mark(i, 0, 1, "PER" if i % 2 else "O")
+    return ana, ben
+
+
+def test_a_settlement_is_no_independent_answer():
+    ana, _ = disagreeing()
+    first = ana.merge("ben.jsonl")
+    ana.mark(0, 0, 1, "LOC")
+    third = person("lead").merge("ana.jsonl", "ben.jsonl")
+    assert (third.alpha, third.conflicts) == (first.alpha, 0)
+    assert third.pairs.equals(first.pairs)
+    assert first.alpha < 1
+
+
+@pytest.mark.parametrize("keeps_by", ["skip", "tell"])
+def test_a_settled_conflict_stays_so_when_the_other_keeps_their_answer(keeps_by):
+    ana, ben = disagreeing()
+    ana.merge("ben.jsonl")
+    ana.mark(0, 0, 1, "PER")
+    (question,) = [q for q in ben.review(99) if q.instance == 0]
+    ben.skip(question) if keeps_by == "skip" else ben.tell(question, ["B-LOC"])
+    assert (ana.merge("ben.jsonl").conflicts, ana.y[0][0]) == (0, "B-PER")
+
+
+def test_an_older_copy_of_a_log_undoes_no_correction():
+    ana, lead = person("ana"), person("lead")
+    ana.mark(0, 0, 1, "LOC")
+    shutil.copy("ana.jsonl", "older.jsonl")
+    ana.mark(0, 0, 1, "PER")
+    lead.merge("ana.jsonl")
+    with pytest.raises(ValueError, match="an older or another copy"):
+        lead.merge("older.jsonl")
+    assert lead.y[0][0] == "B-PER"
+
+
+def test_two_copies_of_a_sentence_can_be_in_conflict():
+    pool = [SENTENCES[0], SENTENCES[1], SENTENCES[0]]
+    ana, ben = person("ana", pool), person("ben", pool)
+    ana.mark(0, 0, 1, "PER")
+    ben.mark(2, 0, 1, "LOC")
+    assert ana.merge("ben.jsonl").conflicts == 1
+    assert ana.conflicts()[0].opinions == {"ana": ["B-PER"], "ben": ["B-LOC"]}
+    assert ana.y[0][0] is ana.y[2][0] is None
+
+
+def test_an_answer_after_a_merge_stands_or_is_refused():
+    fields = model(al.EachFieldOnce(), labels=["author", "title", "venue"])
+    ana, ben = (
+        al.ActiveLearner(fields, al.read(["a b c d e f g h"]), path=f"{x}.jsonl", name=x)
+        for x in TEAM[:2]
+    )
+    ana.mark(0, 6, 7, "title")
+    for span in (0, 2, "author"), (2, 4, "title"), (4, 5, "venue"):
+        ben.mark(0, *span)
+    assert ben.merge("ana.jsonl").conflicts
+    ben.mark(0, 2, 4, "title")
+    ben.mark(0, 6, 7, "venue")
+    assert (ben.y[0][2:4], ben.y[0][6]) == (["title"] * 2, "venue")
+    with pytest.raises(al.RuleError):
+        ben.mark(0, 7, 8, "title")
