@@ -124,11 +124,11 @@ def test_labels_that_come_too_late_for_datasets_are_told(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("format", ["spacy", "iob", "doccano"])
-@pytest.mark.filterwarnings("ignore:.*(partly labelled|written as missing)")
 def test_other_tools_get_no_guess_and_no_audit_unless_asked(format):
     def exported(**options):
         name = f"out.{format.replace('doccano', 'jsonl')}"
-        learner.export(name, format=format, **options)
+        with warnings.catch_warnings(action="ignore"):  # of the partly labelled sentence
+            learner.export(name, format=format, **options)
         back = al.read(name)
         return {SENTENCES.index(tokens): y for tokens, y in zip(back.tokens, back.y, strict=True)}
 

@@ -1,6 +1,6 @@
-"""How far a report and a review can be trusted, with gold labels standing in for the person.
+"""How far a forecast and a review can be trusted, with gold labels standing in for the person.
 
-python benchmarks/audit_and_review.py [--development] [--encoder NAME]
+python benchmarks/forecast_and_review.py [--development] [--encoder NAME]
 
 The constants of the forecast and of the review were chosen on the development corpora alone.
 """
@@ -28,8 +28,6 @@ TEST = {
 }
 SEEDS = range(2)
 STOPS = (12, 25, 38, 50, 75, 100, 150, 200, 300, 400, 600, 800)  # answers at which it retrains
-SIZES = (10, 30, 100, 300)  # of an audit
-DRAWS = 100
 WRONG = 0.05
 REVIEWED = {
     "span": (25, 50, 100, 200, 300, 400),
@@ -125,37 +123,14 @@ def f1(counts: np.ndarray) -> scoring.Estimate:
     return scoring.scores(counts.sum(axis=2))[2]
 
 
-def curve_of(corpus: al.Corpus, seed: int) -> tuple[dict[int, np.ndarray], np.ndarray]:
-    """The counts on new text at each stop, and after 200 answers those on the untouched pool."""
+def curve_of(corpus: al.Corpus, seed: int) -> dict[int, np.ndarray]:
+    """The counts on new text at each stop."""
     run, counts = Labelling(corpus, seed), {}
     for stop in STOPS:
         run.label(stop)
         model = run.learner._session.trainer.train(run.learner._session.sheet.given)
         counts[stop] = run.counts(model, run.new)
-        if stop == 200:
-            rest = [i for i, row in enumerate(run.learner.y) if not any(row)]
-            untouched = run.counts(model, run.pool[rest])
-    return counts, untouched
-
-
-def coverage(
-    sampled: np.ndarray, population: np.ndarray, rng: np.random.Generator
-) -> Iterator[Row]:
-    """Whether the intervals of audits of one set of instances hold the scores on another."""
-    share = population[2].sum(axis=0) / population[2].sum()
-    for k in [None, *np.flatnonzero(share)]:
-        own, whole = (x.sum(axis=2) if k is None else x[:, :, k] for x in (sampled, population))
-        truth = [score.estimate for score in scoring.scores(whole)]
-        of = "all" if k is None else "common label" if share[k] >= 0.05 else "rare label"
-        for size in SIZES:
-            drawn = rng.integers(own.shape[1], size=(DRAWS, size))
-            found = np.array([scoring.scores(own[:, audit]) for audit in drawn])
-            for m, name in enumerate(report.MEASURES):
-                if not np.isnan(truth[m]):
-                    low, high = found[:, m, 1], found[:, m, 2]
-                    covered = np.mean((low <= truth[m]) & (truth[m] <= high))
-                    row = {"of": of, "label": -1 if k is None else k, "size": size, "measure": name}
-                    yield row | {"covered": covered, "width": np.mean(high - low)}
+    return counts
 
 
 def forecasts(counts: dict[int, np.ndarray], rng: np.random.Generator) -> Iterator[Row]:
@@ -195,27 +170,12 @@ def reviews(corpora: dict[str, al.Corpus], encoder: str | None) -> dict[str, pd.
 
 
 def reports(corpora: dict[str, al.Corpus]) -> dict[str, pd.DataFrame]:
-    rows: list[list[Row]] = [[], [], []]
-    for (name, corpus), seed in product(corpora.items(), SEEDS):
-        rng = np.random.default_rng(seed)
-        counts, untouched = curve_of(corpus, seed)
-        score = 100 * f1(counts[200]).estimate
-        gap = {"f1": score, "gap": 100 * f1(untouched).estimate - score}
-        found = [
-            [row for n in (50, 800) for row in coverage(counts[n], counts[n], rng)],
-            [row | gap for row in coverage(untouched, counts[200], rng)],
-            list(forecasts(counts, rng)),
-        ]
-        for table, own in zip(rows, found, strict=True):
-            table += [{"corpus": name} | row for row in own]
-    first, late, forecast = map(pd.DataFrame, rows)
-    cells = first.groupby(["of", "size", "corpus", "label", "measure"]).covered.mean()
-    overall = "of == 'all' and measure == 'f1'"
-    late = late.query(f"{overall} and size == 100").groupby("corpus")
+    forecast = pd.DataFrame(
+        {"corpus": name} | row
+        for (name, corpus), seed in product(corpora.items(), SEEDS)
+        for row in forecasts(curve_of(corpus, seed), np.random.default_rng(seed))
+    )
     return {
-        "Coverage": cells.groupby(["of", "size"]).agg(["mean", "min", "count"]),
-        "Width of F1": first.query(overall).pivot_table("width", "corpus", "size"),
-        "An audit after 200 answers, against new text": late[["f1", "gap", "covered"]].mean(),
         "Forecast, by corpus": forecast.groupby(["times", "corpus"]).mean(),
         "Forecast": forecast.groupby("times").mean(numeric_only=True),
     }
