@@ -64,7 +64,8 @@ def proportion(hits: Ints, trials: Ints) -> Estimate:
 
     The trials of one group succeed or fail together more often than chance has it. So Clopper
     and Pearson's interval is taken for the number of independent trials that would vary as much.
-    A few long documents decide that variance, so its degrees of freedom are Kish's effective count.
+    A few long documents can decide that variance, and the usual estimate is then too low. So it is
+    the jackknife's, and its degrees of freedom are Kish's effective number of groups.
     """
     hits, trials = hits[trials > 0], trials[trials > 0]
     m, n = len(trials), trials.sum()
@@ -73,10 +74,10 @@ def proportion(hits: Ints, trials: Ints) -> Estimate:
     p = hits.sum() / n
     least = n**2 / np.sum(trials**2)  # if the trials of each group were as one
     size = least
-    if (squares := np.sum((hits - p * trials) ** 2)) > 1e-9:
-        variance = squares / n**2 * m / (m - 1)
+    if np.sum((hits - p * trials) ** 2) > 1e-9:
+        variance = np.sum(((hits - p * trials) / (n - trials)) ** 2) * (m - 1) / m
         few = special.stdtrit(n - 1, _TAIL) / special.stdtrit(max(least - 1, 1), _TAIL)
-        size = min(p * (1 - p) / variance * few**2, n)
+        size = np.clip(p * (1 - p) / variance * few**2, least, n)
     k = p * size
     low = special.betaincinv(k, size - k + 1, _TAIL) if p > 0 else 0
     high = special.betaincinv(k + 1, size - k, 1 - _TAIL) if p < 1 else 1
