@@ -13,7 +13,7 @@ from alcore import study
 ROOT = Path(__file__).parent.parent
 PAGES = [
     page.relative_to(ROOT).as_posix()
-    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ]
 # On these pages a block goes on from the one before it, so each has a test of its own.
 STORIES = {"README.md", "docs/labelling.md"}
