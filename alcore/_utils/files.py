@@ -2,12 +2,13 @@
 
 import errno
 import os
+import shutil
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from secrets import token_hex
 
 
 @contextmanager
@@ -21,8 +22,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
     if os.path.lexists(target) and not (target.is_file() or target.is_dir()):
         raise ValueError(f"{path} is not a regular file, so it is not replaced; use another name")
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
-        scratch = Path(folder, path.name)
+    folder = target.parent / f".partial-{token_hex(6)}"
+    folder.mkdir(0o700)  # where Windows denies writing, `tempfile` would try name after name
+    try:
+        scratch = folder / path.name
         yield scratch
         if scratch.is_file():
             with scratch.open("r+b") as file:
@@ -30,6 +33,8 @@ def atomic_write(path: Path) -> Iterator[Path]:
             if target.is_file():
                 copy_access(target, scratch)
         os.replace(scratch, target)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
     sync_folder(target.parent)
 
 
