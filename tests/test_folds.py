@@ -108,6 +108,19 @@ def test_a_corpus_brings_its_labels_but_no_guess_is_gold(guess):
         plan(TAGGER, texts.tokens)
 
 
+@pytest.mark.parametrize("structure", [al.Segments, al.Chain])
+def test_a_lexicon_with_labels_of_the_pool_or_the_test_set_is_refused(structure):
+    lexicon = al.Lexicon(labelled=([["Pune"]], [["B-LOC"]]))
+    X = [al.segment_features([word], lexicon=lexicon) for word in ("Oslo", "Rome", "Pune")]
+    X = X if structure is al.Segments else [x.features for x in X]
+    model, y = al.Perceptron(structure(["O", "B-LOC", "I-LOC"])), [["B-LOC"]] * 3
+    assert len(plan(model, X[:2], y[:2], cv=2)) == 2
+    with pytest.raises(ValueError, match=r"^the labels of X\[2\] are in the Lexicon"):
+        plan(model, iter(X), y, cv=2)
+    with pytest.raises(ValueError, match=r"^in test: the labels of X\[2\]"):
+        plan(model, X[:2], y[:2], test=(X, y))
+
+
 def test_compare_takes_the_f1_and_the_overlap_of_the_folds():
     curves = run(TAGGER, NAMES, cv=3, queries=["random", "global"])
     assert compare(curves).equals(compare(curves, y="f1", overlap=0.5))

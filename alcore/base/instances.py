@@ -66,6 +66,10 @@ class Instance:
         return np.empty((0, 2), np.int64) if self.parts is None else np.asarray(self.parts)
 
 
+class LabelledRows(list[Any]):
+    """The feature dicts of an instance whose labels went into the features of other instances."""
+
+
 def _n_rows(table: Any) -> int:
     return table.shape[0] if sparse.issparse(table) else len(table)
 

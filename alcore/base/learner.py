@@ -174,4 +174,6 @@ class Learner(BaseEstimator):
 
 def _n_variables(x: Any) -> int:
     """0 for what is no instance, which the encoder refuses in its own words."""
-    return x.shape[0] if sparse.issparse(x) else 0 if isinstance(x, str) else length_hint(x)
+    if sparse.issparse(x):
+        return x.shape[0]
+    return 0 if isinstance(x, str) else length_hint(x)

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from alcore._utils.arrays import Ints
 from alcore._utils.checks import whole_number
 from alcore.base.encoding import Encoder
-from alcore.base.instances import Batch
+from alcore.base.instances import Batch, LabelledRows
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense
@@ -78,7 +78,7 @@ def make_splits(
     if cv is not None and test is not None:
         raise ValueError("give either cv or test, not both")
     encoder = model._encoder()
-    batch = model._encode(X, encoder)
+    batch = model._encode(_unspoilt(X), encoder)
     given, labels = gold_labels(X, y)
     data = Labelled(batch, model.structure.values(given, batch.lengths))
     # A trial that is thrown away: bad labels fail now, and under their number in X.
@@ -87,7 +87,7 @@ def make_splits(
         try:
             X_test, y_test = (test, None) if _is_corpus(test) else test
             labels = [list(row) for row in gold_labels(X_test, y_test)[1]]
-            batch = model._encode(X_test, encoder)
+            batch = model._encode(_unspoilt(X_test), encoder)
             held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
             raise ValueError(f"in test: {error}") from None
@@ -104,6 +104,18 @@ def make_splits(
     if not all(split.pool.size("variable") and split.test.size("variable") for split in splits):
         raise ValueError("the pool and the test set each need at least one labelled variable")
     return splits
+
+
+def _unspoilt(X: Any) -> Any:
+    """`X`, unless its features would show the model labels that it never asked for."""
+    X = list(X) if isinstance(X, Iterator) else X
+    for i, x in enumerate(X if isinstance(X, Sequence) else ()):
+        if isinstance(getattr(x, "features", x), LabelledRows):
+            raise ValueError(
+                f"the labels of X[{i}] are in the Lexicon, which shows them to the model unasked; "
+                "make it from sequences that are in neither the pool nor the test set"
+            )
+    return X
 
 
 def _is_corpus(x: Any) -> bool:

@@ -21,8 +21,8 @@ class Lexicon:
     statistic of the whole dictionary, through which an entry that is left out could still act.
 
     A sequence never sees the entries that come from its own labels, or from those of a sequence
-    with the same tokens. It does see those of all the others. So under `simulate` or in
-    cross-validation, `labelled` must be kept apart from both the pool and the test data.
+    with the same tokens. It does see those of all the others, so `labelled` must hold no test
+    data. `simulate` refuses a sequence from it.
 
     Args:
         dictionaries: lists of entries by name, such as `{"city": ["Pune", "New York"]}`.

@@ -8,7 +8,7 @@ import numpy as np
 
 from alcore._utils.arrays import Floats
 from alcore._utils.checks import whole_number
-from alcore.base.instances import Instance
+from alcore.base.instances import Instance, LabelledRows
 from alcore.data.features.lexicon import Lexicon
 from alcore.data.features.tokens import fold, shape, token_features
 
@@ -47,6 +47,8 @@ def segment_features(
     spans = dict(_spans(list(tokens), None if tags is None else list(tags), max_length))
     if lexicon is not None:
         _add_similarity(lexicon.similarity(tokens, max_length), lexicon.names, rows, spans)
+        if tuple(tokens) in lexicon._sources:
+            rows = LabelledRows(rows)
     return Instance(rows, parts=list(spans), part_features=list(spans.values()))
 
 
