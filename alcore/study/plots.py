@@ -14,7 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from alcore.study.statistics import by_round, effort, interval, labels_needed, mean_curves, quality
+from alcore.study.statistics import (
+    by_round,
+    effort,
+    interval,
+    labels_needed,
+    mean_curves,
+    overlap_of,
+    quality,
+)
 
 #: Okabe and Ito's colours, which stay distinct under colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -144,15 +152,16 @@ def curves(
     start: float = 0.0,
     lines: bool = False,
     legend: bool = True,
-    overlap: float = 0.0,
+    overlap: float | None = None,
 ) -> None:
     """Plot each query's mean curve with a 95 % band over the folds, on a logarithmic axis.
 
     The view begins with the first round, or at the share `start` of the largest x. With `lines`, a
     vertical line marks where each query first reaches the best score of random, as in the paper.
-    `overlap` widens the bands, as in `interval`. `y` is as in `areas`.
+    `overlap` widens the bands, as in `compare`. `y` is as in `areas`.
     """
     x, y, shown = x or effort(table), y or quality(table), []
+    overlap = overlap_of(table, overlap)
     left = max(start * table[x].max(), table[x].min())
     for number, (name, group) in enumerate(table.groupby("query", sort=False)):
         spent, heights = by_round(group, x).mean(axis=1), by_round(group, y)
@@ -180,6 +189,7 @@ def gains(ax: Axes, table: pd.DataFrame, title: str, **options: Any) -> None:
     if random.empty:
         raise ValueError("gains are measured against the query 'random', which the table lacks")
     paired = table.join(random.rename("random"), on=keys).eval(f"gain = 100 * ({y} - random)")
+    paired.attrs = table.attrs
     curves(ax, paired, title, y="gain", **options)
     ax.set_ylabel(f"{'F1' if y == 'f1' else y} less that of random, points")
     # Room for the bands, but for the widest few.

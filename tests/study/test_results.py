@@ -111,6 +111,16 @@ def test_names_and_titles_are_drawn_as_they_are():
     assert left.get_ylabel() == "test F1"
 
 
+@pytest.mark.parametrize("draw", [plots.curves, plots.gains])
+def test_bands_allow_for_the_overlap_that_simulate_noted(draw):
+    table, axes = curves(), plt.Figure().subplots(3)
+    table.attrs["overlap"] = 1.0
+    for ax, options in zip(axes, [{}, {"overlap": 1.0}, {"overlap": 0.0}], strict=True):
+        draw(ax, table, "", **options)
+    usual, wide, narrow = (ax.collections[-1].get_paths()[0].vertices.tolist() for ax in axes)
+    assert usual == wide != narrow
+
+
 @pytest.mark.parametrize("measure", [areas, labels_saved, mean_savings])
 def test_curves_are_judged_by_their_f1(measure):
     renamed = curves().drop(columns="accuracy").rename(columns={"f1": "accuracy"})
