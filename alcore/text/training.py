@@ -27,7 +27,8 @@ SUGGESTED_SCORE = 4.0  # what a suggestion of a source that is always right adds
 RIGHT, CHECKED = 4, 5  # a source's record, in words, before any answer
 NEW_LABEL = 2.0  # the handicap of a label that a model was not trained for
 ENOUGH = 10_000  # labelled words, beside which the model's own guesses are not worth their time
-ANCHOR_WEIGHT, HALVING = 400, 5  # of all of an earlier model's guesses; the answers that halve it
+ANCHOR_WEIGHT = 300  # of all of an earlier model's guesses
+CHANGE = 0.5  # the prior variance of the change to a model, as a share of C
 STRETCH = 10  # words whose labels count as one answer, however they were given
 FREEING = 20_000  # answers times examples, from which the change to a model has the whole prior
 
@@ -84,9 +85,10 @@ def build_on(start: WordWeights, n_old: int, problem: Problem, C: float) -> Word
         return start
     rng, scores = np.random.default_rng(0), start.scores(batch)
     is_outside = scores.argmax(axis=1) == outside
-    kinds = hidden & is_outside, hidden & ~is_outside
-    anchors = np.concatenate([rng.permutation(np.flatnonzero(kind))[:GUESSES] for kind in kinds])
-    weight = ANCHOR_WEIGHT / (1 + n_answers / HALVING) / max(len(anchors), 1)
+    inner = rng.permutation(np.flatnonzero(hidden & ~is_outside))[:GUESSES]
+    outer = rng.permutation(np.flatnonzero(hidden & is_outside))[: 3 * GUESSES]
+    anchors = np.append(inner, outer)
+    weight = ANCHOR_WEIGHT / max(len(anchors), 1)
     examples = Examples.joined(
         _answers(known, batch.suggested),
         _neighbours(problem, outside),
@@ -96,7 +98,7 @@ def build_on(start: WordWeights, n_old: int, problem: Problem, C: float) -> Word
     offsets[~examples.sees] -= start.of_suggestions(batch.suggested[examples.words[~examples.sees]])
     # The model could not tell a new type, so its anchors soon stop speaking against one.
     offsets[(examples.values == UNKNOWN) & (rng.random(len(offsets)) * n_new**2 > 1), n_old:] -= 50
-    C *= min(n_answers * len(offsets) / FREEING, 1)
+    C *= CHANGE * min(n_answers * len(offsets) / FREEING, 1)
     return start.plus(fit_softmax(batch, examples, sharing(labels), C, 0 * start.hints, offsets))
 
 

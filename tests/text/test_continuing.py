@@ -60,6 +60,11 @@ def test_answers_overturn_the_earlier_model(tagger):
     assert [span.text for span in found] == ["Noether"]
 
 
+def test_many_answers_about_one_type_leave_the_other(tagger):
+    answers = {(i, t): x for i, row in enumerate(Y) for t, x in enumerate(row) if "PER" in x}
+    assert trained(tagger._continued(), X, answers).score(X, Y) > 0.98
+
+
 def test_new_suggestions_count_at_once():
     tagger = al.Tagger(["PER", "LOC"], suggestions={"PER": ["Ada"]}).fit(X[:3], Y[:3])
     tagger.set_params(suggestions=[{"LOC": ["Noether"]}, {"PER": ["Ada"]}])

@@ -250,13 +250,22 @@ def test_names_that_cannot_be_kept_are_refused_at_once(names, fields, message):
         al.Tagger(names, fields=fields)
 
 
-def test_files_of_version_2_keep_their_labels_and_predictions():
-    tagger = al.load_model(FIXTURES / "model-v2-tagger.alcore")  # it was given "O" and "E-mail"
+@pytest.mark.parametrize(
+    ("version", "mail", "sureness"),
+    [
+        (2, "mail", [0.5126404, 0.3719117, 0.4621012, 0.3479560, 0.5765323]),
+        (3, "E-mail", [0.5224455, 0.3389191, 0.4475169, 0.3521697, 0.5378764]),
+    ],
+)
+def test_stored_taggers_keep_their_labels_and_predictions(version, mail, sureness):
+    """Each was given the name "E-mail", a list, and a corpus that has the first text."""
+    tagger = al.load_model(FIXTURES / f"model-v{version}-tagger.alcore")
     first, second = tagger.extract(["quill wrote in secret.", "Bo sent mail to Pune."])
-    found = first + second
-    assert [span.label for span in found] == ["PER", "LOC", "PER", "mail", "LOC"]
-    sureness = [0.5126404, 0.3719117, 0.4621012, 0.3479560, 0.5765323]
-    assert [span.confidence for span in found] == pytest.approx(sureness)
+    assert [span.label for span in first + second] == ["PER", "LOC", "PER", mail, "LOC"]
+    assert [span.confidence for span in first + second] == pytest.approx(sureness)
+
+
+def test_a_stored_tagger_keeps_fields_and_tokens_that_a_new_one_refuses():
     fields = al.load_model(FIXTURES / "model-v2-fields.alcore")
     assert fields.predict([["Ada,", "Bo,", "Cy,", "a@b"]]) == [["name", "name", "name", "B-cell"]]
 
