@@ -108,7 +108,8 @@ def _transformer(encoder: str, revision: str, recipe: int) -> Any:
     if is_local and not (folder.is_dir() and find_revision(encoder) == revision):
         raise ValueError(
             f"the encoder's folder {encoder} is gone, or its files are not those that this tagger "
-            "was trained with; put them back, or fit the tagger again"
+            "was trained with; put them back, call set_params(encoder=their_new_folder), or fit "
+            "the tagger again"
         )
     from alcore.text.transformer import Transformer
 

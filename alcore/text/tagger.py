@@ -167,7 +167,7 @@ class Tagger(Probabilistic):
         """An unfitted tagger whose next training builds on this one, as its clones' does."""
         self._check_fitted()
         self._check_shapes()
-        template: Self = clone(self)
+        template: Self = clone(self).set_params(encoder=self.encoder_.pretrained)
         template._earlier = copy(self)
         return template
 

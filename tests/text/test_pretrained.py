@@ -177,6 +177,13 @@ def test_a_folder_may_move_but_not_change(folder):
         tagger.fit(X, Y)
 
 
+def test_a_tagger_is_built_on_from_another_working_folder(folder, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    tagger = al.Tagger(["LOC"], encoder=folder.name).fit(X, Y)
+    monkeypatch.chdir(folder)
+    assert tagger._continued().fit([row[1:] for row in X], [row[1:] for row in Y]).predict(X) == Y
+
+
 def test_missing_weights_are_not_made_up(folder):
     edit_config(folder, num_hidden_layers=12)
     with pytest.raises(OSError, match="its weights lack"):
