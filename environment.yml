@@ -12,6 +12,7 @@ dependencies:
   - jinja2>=3.1.2
   - joblib>=1.5
   - jupyterlab>=4
+  - lazy-loader>=0.4
   - llvmlite
   - matplotlib-base>=3.8
   - nbformat>=5.9

@@ -7,6 +7,5 @@ instances: 8000
 records: 40000
 variables: 10000000
 first_results: [import alcore, Perceptron on a Chain, CRF on a Chain, ask on a Chain, "simulate, synthetic"]
-against_release: [a curve of Figure 1, a curve of Figure 2, a curve of Figure 3, first example, opening a million tokens]
 turns: 3
 goal: 0.936

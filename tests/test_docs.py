@@ -16,7 +16,7 @@ PAGES = [
     for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 ]
 # On these pages a block goes on from the one before it, so each has a test of its own.
-STORIES = {"README.md", "docs/labelling.md"}
+STORIES = {"README.md", "CHANGELOG.md", "docs/labelling.md"}
 
 TREES = "(S (NP (NNP Roy)) (VP (VBD left)))\n(S (NP (NNS Gulls)) (VP (VBP eat) (NP (NN fish))))\n"
 LETOR = "2 qid:1 1:0.9 2:0.1\n0 qid:1 1:0.2 2:0.4\n0 qid:2 1:0.1 2:0.3\n1 qid:2 1:0.7 2:0.2\n"

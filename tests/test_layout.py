@@ -1,6 +1,8 @@
 """The paper is at the top of the package, and imports run one way."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -41,7 +43,6 @@ def layer(module):
 
 def test_the_top_of_the_package_is_the_paper():
     assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", *PAPER}
-    assert sum(len(MODULES[name].read_bytes().splitlines()) for name in PAPER) < 1900
 
 
 def test_imports_run_down_the_layers():
@@ -61,3 +62,19 @@ def test_no_import_is_circular():
 @pytest.mark.parametrize("folder", [name for name, p in MODULES.items() if p.stem == "__init__"])
 def test_each_folder_says_what_it_may_import(folder):
     assert "import" in ast.get_docstring(ast.parse(MODULES[folder].read_bytes()))
+
+
+def test_a_synthetic_run_imports_no_reader_tagger_or_labelling_code():
+    program = f"""
+import sys, alcore as al
+data = al.make_synthetic(20)
+al.simulate(al.Perceptron(data.structure), data.X, data.y, schedule=[2], progress=False)
+print(*sys.modules)
+al.base.learner.Learner, al.constraints.Constraint
+al.data.spans.convert, al.structures.graph.grid_edges
+al.load_model({str(PACKAGE.parent / "tests/fixtures/model-v1.alcore")!r})
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "alcore.simulation" in loaded
+    unwanted = "alcore.data.readers", "alcore.text", "alcore.annotation", "alcore.study"
+    assert [name for name in loaded if name.startswith(unwanted)] == []

@@ -3,6 +3,8 @@
 import inspect
 import json
 import pickle
+import re
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from alcore.study import cli
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASE = json.loads((FIXTURES / "release-1.json").read_bytes())
 CORRECTED = {
+    ("alcore.ActiveLearner.export", "predict"): "None",  # which is true where it can be marked
     ("alcore.make_synthetic", "bias"): "False",  # the paper's task has no constant
     ("alcore.study.draw", "bias"): "False",
     ("alcore.study.areas", "y"): "None",  # which is "accuracy" unless there is an F1
@@ -25,10 +28,21 @@ CORRECTED = {
 }
 
 
+# The folders that the changelog gives for what has moved.
+MOVED = {
+    "alcore.learner": "alcore.base.learner",
+    "alcore.data.alignments": "alcore.study",
+    "alcore.data.cranfield": "alcore.study",
+    "alcore.data.loaders": "alcore.study",
+    "alcore.data.trees": "alcore.study",
+    "alcore.structures.majority": "alcore.structures.collective.majority",
+}
+
+
 def find(name):
     module, _, last = name.rpartition(".")
     is_method = module.rpartition(".")[2][0].isupper()
-    return getattr(find(module) if is_method else import_module(module), last)
+    return getattr(find(module) if is_method else import_module(MOVED.get(module, module)), last)
 
 
 @pytest.mark.parametrize("name", RELEASE["calls"])
@@ -61,8 +75,18 @@ def test_the_command_keeps_its_flags(capsys):
     assert set(RELEASE["flags"]) <= set(capsys.readouterr().out.split())
 
 
-def test_pickles_of_the_release_open():
-    stored = pickle.loads((FIXTURES / "objects-v1.pickle").read_bytes())
+def test_the_first_releases_pickles_open_through_the_changelogs_migration(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(FIXTURES / "objects-v1.pickle", "old.pickle")
+    changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text("utf-8")
+    exec(re.search(r"```python\n(.*?)```", changelog, re.DOTALL)[1], {})
+    stored = pickle.loads(Path("new.pickle").read_bytes())
     assert stored["model"].predict(stored["X"]) == stored["y"]
     assert stored["lexicon"].similarity(["new", "york"], 2)[0, 1, 0] == 1
     assert (stored["cost"].read, stored["corpus"].tokens) == (2, [["wet", "boots"]])
+
+
+def test_the_pickles_that_the_manual_advises_open_unchanged():
+    stored = pickle.loads((FIXTURES / "objects-v2.pickle").read_bytes())
+    for model, X, y in stored:
+        assert model.predict(X) == y

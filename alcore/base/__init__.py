@@ -3,3 +3,7 @@
 A `Structure` binds to a `Batch` as a space, and a `Problem` adds the revealed labels. It imports
 `_utils`, `_native` and `constraints`.
 """
+
+import lazy_loader as _lazy
+
+__getattr__, _, _ = _lazy.attach(__name__, ["learner"])  # which the reference names

@@ -125,6 +125,8 @@ def _pruned(model: Learner) -> Learner:
 
 def _classes() -> dict[str, type]:
     """The classes that a file may name."""
+    for name in "Labeling", "Perceptron", "Tagger":
+        getattr(alcore, name)  # which imports it
     for package in (alcore.structures, alcore.learners):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             import_module(module.name)

@@ -17,3 +17,7 @@ model. For a space to be compiled (see `_native.compiled`):
 A `Case` in `tests/contract/case_<name>.py` says in plain Python which outputs are legal. The tests
 then compare its inference with enumeration, and run the learners and the queries on it.
 """
+
+import lazy_loader as _lazy
+
+__getattr__, _, _ = _lazy.attach(__name__, ["graph"])  # which the reference names

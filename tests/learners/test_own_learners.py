@@ -5,7 +5,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from alcore.learner import Learner
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -16,6 +15,7 @@ from sklearn.preprocessing import MaxAbsScaler
 from sklearn.svm import LinearSVC
 
 import alcore as al
+from alcore.base.learner import Learner
 from alcore.querying import QUERIES
 
 LABELS = ["O", "B-X", "I-X"]
