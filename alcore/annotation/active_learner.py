@@ -1,6 +1,7 @@
 """The query, label, retrain loop, with a person as the expert."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -11,9 +12,10 @@ import pandas as pd
 from alcore._utils.arrays import Label
 from alcore._utils.checks import whole_number
 from alcore._utils.warning import warn
-from alcore.annotation import audit, exporting, merging, predicting, report
+from alcore.annotation import audit, exporting, merging, predicting, report, resuming
 from alcore.annotation.agreement import Agreement
 from alcore.annotation.data import Data
+from alcore.annotation.overwriting import Origin
 from alcore.annotation.report import Report
 from alcore.annotation.session import Session
 from alcore.annotation.sheet import Question
@@ -136,7 +138,8 @@ class ActiveLearner:
         Those that an earlier call left unanswered, or that a new label has opened again, come
         first; without `n`, only those. There are fewer if the part that was set aside has no more.
         """
-        return self._session.audit(None if n is None else whole_number("n", n, 1))
+        with self._watching_training_labels():
+            return self._session.audit(None if n is None else whole_number("n", n, 1))
 
     def report(self) -> Report:
         """The model's scores on the audit, its curve so far, and a forecast. It trains 6 models."""
@@ -150,7 +153,9 @@ class ActiveLearner:
             guess = report.predictions(sheet, session.trainer.train(sheet.given))
             spare = session.trainer.spare()
             found = report.with_curve(report.measure(sheet, guess), sheet, spare.train)
-            return replace(found, notes=audit.caveats(sheet, session.history))
+            return replace(
+                found, notes=audit.caveats(sheet, session.history, session.starts_fitted)
+            )
 
     def review(self, n: int = 10) -> list[Question]:
         """Questions about the `n` given labels or spans that are likeliest to be mistakes.
@@ -165,7 +170,7 @@ class ActiveLearner:
 
         Where they differ, the label is unknown until you answer that question of `conflicts`.
         """
-        with self._session.lock:
+        with self._watching_training_labels():
             return merging.merge(self._session, paths)
 
     def conflicts(self) -> list[Question]:
@@ -209,6 +214,7 @@ class ActiveLearner:
     @property
     def model(self) -> Learner:
         """A copy of the model that is fitted to the labels so far, but for the audit's."""
+        resuming.check_nothing_is_missed(self._session.history)
         with self._session.lock:
             return predicting.detached(self._session.trainer.train(self._session.sheet.given))
 
@@ -242,7 +248,7 @@ class ActiveLearner:
         with self._session.lock:
             sheet, history = self._session.sheet, self._session.history
             corpus = exporting.part(self._labelled(predict), sheet, format, audit=audit)
-        for loss in exporting.write(path, format, corpus, history.identity):
+        for loss in exporting.write(path, format, corpus, Origin(sheet.start, history)):
             warn(f"{path.name}: {loss}")
 
     def widget(
@@ -282,7 +288,19 @@ class ActiveLearner:
         sizes = f"{len(sheet.batch)} instances, {len(sheet.given)} variables"
         return f"ActiveLearner({sizes}: {given} given, {inferred} inferred)"
 
+    @contextmanager
+    def _watching_training_labels(self) -> Iterator[None]:
+        """An audit that is drawn after the answers can take a document that has some."""
+        with self._session.lock:
+            was_held = self._session.sheet.held
+            yield
+            sheet = self._session.sheet
+            is_taken = (sheet.held & ~was_held & ~sheet.is_audited)[sheet.batch.owner]
+            if taken := np.count_nonzero(is_taken & (sheet.given != UNKNOWN)):
+                warn(f"{taken} label(s) are in the audit's documents, so training leaves them out")
+
     def _labelled(self, predict: bool | Learner) -> Labelled:
+        resuming.check_nothing_is_missed(self._session.history)
         with self._session.lock:
             sheet, data = self._session.sheet, self._session.data
             if isinstance(predict, Learner):

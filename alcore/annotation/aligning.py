@@ -1,6 +1,6 @@
 """Which tokens of an edited instance are those that it had, and where their labels go."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby, pairwise, takewhile
 from operator import eq
@@ -22,14 +22,17 @@ class Piece(NamedTuple):
     new: range
 
 
-def align(old: Sequence[str | None], new: Sequence[str]) -> tuple[float, list[Piece]]:
+def align(
+    old: Sequence[str | None], new: Sequence[str], rare: Container[str]
+) -> tuple[float, list[Piece]]:
     """How alike two instances are, and their common pieces; 0 and none if they are not one.
 
-    `old` has `None` for a token that is not known.
+    `old` has `None` for a token that is not known. A `rare` one in its place is evidence enough.
     """
     if None in old:
         pieces, known = _of_answered(old, new), sum(token is not None for token in old)
-        is_same = len(pieces) >= max(_EVIDENCE, _SAME_INSTANCE * known)
+        is_evident = len(pieces) >= _EVIDENCE or any(new[p.new.start] in rare for p in pieces)
+        is_same = is_evident and len(pieces) >= _SAME_INSTANCE * known
         return (_SAME_INSTANCE * len(pieces) / known, pieces) if is_same else (0, [])
     pieces = list(_of_known(list(map(str, old)), new))
     share = sum(len(piece.old) + len(piece.new) for piece in pieces) / max(len(old) + len(new), 1)
@@ -90,12 +93,17 @@ def _is_respelt(old: str, new: str) -> bool:
 class Moves:
     """The pieces of one instance that can take their labels along. A span goes whole or not at all.
 
+    An entity does not go beside one of the `added` tokens, which may be a part of it.
+
     Attributes:
         pieces: for each old token that does, its piece.
     """
 
-    def __init__(self, pieces: list[Piece], records: list[Record], labels: Collection[Any]) -> None:
+    def __init__(
+        self, pieces: list[Piece], added: set[int], records: list[Record], labels: Collection[Any]
+    ) -> None:
         self._labels, self._is_prefixed = labels, is_prefixed(labels)
+        self._added = added if self._is_prefixed else set()
         self.pieces = {t: piece for piece in pieces for t in piece.old}
         people: dict[Any, dict[int, Any]] = {}
         wholes: list[range] = []
@@ -139,7 +147,8 @@ class Moves:
     def _is_torn(self, span: range) -> bool:
         pieces = [self.pieces[t] for t in span if t in self.pieces]
         has_gap = any(a != b and a.new.stop != b.new.start for a, b in pairwise(pieces))
-        return has_gap or 0 < len(pieces) < len(span)
+        beside = {u for piece in pieces for u in (piece.new.start - 1, piece.new.stop)}
+        return has_gap or bool(beside & self._added) or 0 < len(pieces) < len(span)
 
     def _drop(self, tokens: range) -> None:
         for piece in {self.pieces[t] for t in tokens if t in self.pieces}:

@@ -28,7 +28,8 @@ def draw(sheet: Sheet, lots: Floats, n: int) -> tuple[list[int], float]:
     is_source, missed = reserve.is_reserved | sheet.held, 0.0
     lacking = n - len(np.unique(sheet.originals[is_source & is_free & is_open]))
     is_answered = sheet.any(sheet.given != sheet.start) & ~sheet.held
-    if lacking > 0 and not (reserve.is_reserved.any() and is_answered.any()):
+    is_begun = is_answered.any() or not sheet.mine.all()  # here, or by others of the team
+    if lacking > 0 and not (reserve.is_reserved.any() and is_begun):
         # Before the first answer, the next groups are as good. A small pool has no others.
         is_taken = reserve.with_groups(sheet.any(sheet.given != UNKNOWN) | ~is_open) & ~is_source
         spare = np.flatnonzero(is_free & ~is_taken & ~is_source)
@@ -81,7 +82,7 @@ def left_out(sheet: Sheet, instances: Ints) -> list[Any]:
     return [kind for kind in kinds(labels) if kind not in older] if lacked else []
 
 
-def caveats(sheet: Sheet, history: History) -> list[str]:
+def caveats(sheet: Sheet, history: History, starts_fitted: bool) -> list[str]:
     """Why the finished instances may not stand for new text."""
     records, counted, documents = history.audits, finished(sheet), sheet.reserve.documents
     drawn = np.isin([record["instance"] for record in records], counted)
@@ -89,6 +90,8 @@ def caveats(sheet: Sheet, history: History) -> list[str]:
     added = 1 - max((r.get("pool", np.inf) for r in records), default=np.inf) / len(sheet.batch)
     shared = np.isin(documents[counted], documents[sheet.any(sheet.trainable() != UNKNOWN)])
     said = []
+    if starts_fitted:
+        said.append("The model came fitted. The scores hold if that was on other documents.")
     if left := len(sheet.audited) - len(counted):
         said.append(
             f"{left} audited instance(s) are left out, as they lack labels or share a document "

@@ -16,6 +16,7 @@ ENRICH = (
     "A log of an earlier version keeps more if it is first opened with the data as it was, "
     "and carry_over=True"
 )
+_SELDOM = 0.01  # a token in no more of all the instances than this is hardly there by chance
 _RARE = 30  # a token in more of the changed instances than this does not tell which is which
 
 
@@ -45,7 +46,7 @@ class Change:
         spare = self._find_unchanged()
         self._unchanged = dict(self._places)
         self._moves = {
-            i: Moves(pieces, history.about(i), labels) for i, pieces in self._find_edited().items()
+            i: Moves(*found, history.about(i), labels) for i, found in self._find_edited().items()
         }
         last = bisect_right(self._ends, max(self._places, default=self._new.start))
         self._last = min(last, len(history.parts)) if self._new else same
@@ -149,8 +150,11 @@ class Change:
                 self._places |= {i: i + growth for i in range(start, start + part["instances"])}
         return {i: j for i, j in spare.items() if i in self._asked and i not in self._places}
 
-    def _find_edited(self) -> dict[int, list[Piece]]:
-        """Pair each answered instance that is left with the new one that is most like it."""
+    def _find_edited(self) -> dict[int, tuple[list[Piece], set[int]]]:
+        """Pair each answered instance that is left with the new one that is most like it.
+
+        Returns for each its common pieces, and the tokens that are known to be new.
+        """
         taken = set(self._places.values())
         free = {j: self._tokens[j] for j in self._new if j not in taken and self._data.context(j)}
         holders: dict[str | None, list[int]] = defaultdict(list)
@@ -159,6 +163,8 @@ class Change:
             spelt["".join(tokens)].append(j)
             for token in set(tokens):
                 holders[token].append(j)
+        counts = Counter(chain.from_iterable(map(set, self._tokens if free else ())))
+        seldom = {token for token, n in counts.items() if n <= 1 + _SELDOM * len(self._tokens)}
         recut, pairs, shift = self._recut(free), [], 0
         for i in range(self._new.start, self._ends[-1]):
             if i in self._places:
@@ -169,12 +175,15 @@ class Change:
                 likely = [j for j, _ in Counter(chain.from_iterable(rare)).most_common(2)]
                 likely += [] if None in old else spelt["".join(map(str, old))][:_RARE]
                 for j in {*likely, i + shift, i + self._new.stop - self._ends[-1]} & free.keys():
-                    likeness, pieces = align(old, free[j])
-                    pairs += [(-likeness, abs(j - i - shift), i, j, pieces)] if pieces else []
+                    likeness, pieces = align(old, free[j], seldom if j == i + shift else ())
+                    added = set(range(0 if None in old else len(free[j])))
+                    added -= {u for piece in pieces for u in piece.new}
+                    if pieces:
+                        pairs.append((-likeness, abs(j - i - shift), i, j, (pieces, added)))
         found = {}
-        for _, _, i, j, pieces in sorted(pairs, key=lambda pair: pair[:4]):
+        for _, _, i, j, common in sorted(pairs, key=lambda pair: pair[:4]):
             if i not in found and j not in taken:
-                found[i], self._places[i] = pieces, j
+                found[i], self._places[i] = common, j
                 taken.add(j)
         return found
 

@@ -20,6 +20,7 @@ from alcore.annotation.scenes import identifying, scene_of, with_scenes
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.matrices import check_sparse
+from alcore.base.splits import gold_labels
 from alcore.base.words import reads_text
 from alcore.data.corpus import Corpus
 from alcore.data.features.corpus_tokens import TokenFeatures
@@ -51,7 +52,7 @@ class Data:
                 raise ValueError("X is a corpus, which is its own text; leave out text=")
             X, text = None, as_texts(X)
             with collector_paused():
-                lengths, y = list(map(len, text.tokens)), _from_people(text) if y is None else y
+                lengths, y = list(map(len, text.tokens)), text.y if y is None else y
         elif sparse.issparse(X) or isinstance(X, str | Mapping) or hasattr(X, "columns"):
             raise ValueError(
                 f"X must be a sequence of instances, not one {type(X).__name__}; "
@@ -73,7 +74,10 @@ class Data:
         if len(y) != len(lengths):
             raise ValueError(f"X has {len(lengths)} instances but y has {len(y)}")
         with collector_paused():
-            return cls(X, list(map(_row, y, lengths)), text, lengths)
+            y = list(map(_row, y, lengths))
+            if text is not None and all(isinstance(row, list) for row in y):
+                y = gold_labels(text, y)[1]  # without the guesses, if these are the text's own
+            return cls(X, y, text, lengths)
 
     def __add__(self, more: "Data") -> "Data":
         if (self.X is None, self.text is None) != (more.X is None, more.text is None):
@@ -195,13 +199,6 @@ def instance_hashes(part: Record) -> list[int]:
 def token_hash(tokens: list[str]) -> int:
     """The checksum that a log has for an instance of these tokens."""
     return zlib.crc32(json.dumps(tokens).encode())
-
-
-def _from_people(text: Texts) -> list[list[Any]]:
-    return [
-        [x if source in ("given", "audit") else None for x, source in zip(*row, strict=True)]
-        for row in zip(text.y, text.sources, strict=True)
-    ]
 
 
 def _sentences(X: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from alcore._utils.arrays import Ints
+from alcore._utils.arrays import Flags, Ints
 from alcore._utils.checks import one_of
 from alcore._utils.files import atomic_write
 from alcore._utils.inputs import keep_private, spare_logs
@@ -24,6 +24,7 @@ from alcore.base.spaces import UNKNOWN
 from alcore.data.readers.reading import CONLL_HEADER
 from alcore.data.readers.records import VERSION, VERSION_KEY
 from alcore.data.readers.tables import EXPORTED, guard
+from alcore.data.spans import OUTSIDE
 from alcore.data.texts import Texts, as_texts
 
 
@@ -31,7 +32,7 @@ def sources(sheet: Sheet, values: Ints, *, with_audit: bool = False) -> list[lis
     """Where each of the `values` of a sheet's variables comes from."""
     has_label = [v != UNKNOWN for v in (sheet.given, sheet.inferred, values)]
     is_audit = has_label[0] & sheet.held[sheet.batch.owner] & with_audit
-    kinds = np.select([is_audit, *has_label], range(4), 4)
+    kinds = np.select([~has_label[2], is_audit, *has_label], [4, *range(4)])
     marks = np.array(["audit", "given", "inferred", "predicted", None], object)[kinds].tolist()
     return [marks[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
 
@@ -39,14 +40,23 @@ def sources(sheet: Sheet, values: Ints, *, with_audit: bool = False) -> list[lis
 def labelled(text: Texts | None, sheet: Sheet, values: Ints) -> Labelled:
     """The pool with these values as labels. Without text, a variable's position stands for it."""
     text = text or as_texts([list(map(str, range(n))) for n in sheet.batch.lengths])
+    values = np.where(_outdated(sheet), UNKNOWN, values)
     y = sheet.structure.name(values, sheet.batch.offsets)
     flags = sheet.whole[sheet.batch.variables(sheet.follows)].tolist()
     whole = [flags[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
     kept: dict[str, Any] = {field.name: getattr(text, field.name) for field in fields(Texts)}
     kept.update(y=y, sources=sources(sheet, values, with_audit=True), whole=whole)
     kept["documents"] = text.documents and sheet.reserve.documents.tolist()
-    start = sheet.structure.name(sheet.start, sheet.batch.offsets)
-    return Labelled(**kept, numbers=list(range(len(y))), start=start)
+    start = sheet.structure.name(sheet.replaced(), sheet.batch.offsets)
+    return Labelled(**kept, numbers=list(range(len(y))), replaced=start)
+
+
+def _outdated(sheet: Sheet) -> Flags:
+    """The audit's labels that a new type may change. As gold they would count it as an error."""
+    flags, labels = np.zeros(len(sheet.given), dtype=bool), sheet.structure.labels
+    for i in sheet.audited.tolist():
+        flags[sheet.batch.span(i)] = sheet.outdated(sheet.follows[i])
+    return flags & (sheet.known() == labels.index(OUTSIDE)) if OUTSIDE in labels else flags
 
 
 def part(corpus: Labelled, sheet: Sheet, format: str, *, audit: bool) -> Labelled:
@@ -54,7 +64,8 @@ def part(corpus: Labelled, sheet: Sheet, format: str, *, audit: bool) -> Labelle
     if audit and not len(sheet.audited):
         raise ValueError("there is no audit to export; answer the questions of audit(100)")
     if audit:
-        return corpus[np.sort(sheet.audited)]
+        is_labelled = sheet.held & sheet.any(sheet.given != UNKNOWN)
+        return corpus[np.union1d(sheet.audited, np.flatnonzero(is_labelled))]
     if format in _WRITERS or not sheet.held.any():
         return corpus
     if not any(map(any, (rest := corpus[~sheet.held]).sources)):
@@ -79,11 +90,8 @@ def target(path: str | PathLike[str], format: str | None) -> tuple[Path, str]:
     return path, suffix if suffix in _WRITERS else suffix[1:]
 
 
-def write(path: Path, format: str, corpus: Labelled, owner: str) -> list[str]:
-    """Write a corpus whole or not at all, and return what the format could not hold.
-
-    `owner` tells the answers behind this export from any others.
-    """
+def write(path: Path, format: str, corpus: Labelled, origin: overwriting.Origin) -> list[str]:
+    """Write a corpus whole or not at all, and return what the format could not hold."""
     losses: list[str] = []
     with atomic_write(path) as scratch:
         if format in _WRITERS:
@@ -92,9 +100,9 @@ def write(path: Path, format: str, corpus: Labelled, owner: str) -> list[str]:
                 _verify(corpus, scratch)
         else:
             losses = other_tools.write(format, corpus, scratch)
-        overwriting.check(path, scratch, corpus, owner)
+        overwriting.check(path, scratch, corpus, origin)
         keep_private(scratch)
-    overwriting.note_export(path, owner)
+    overwriting.note_export(path, origin)
     return losses
 
 

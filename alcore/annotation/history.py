@@ -2,7 +2,7 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from os import PathLike
 from typing import Any
@@ -11,6 +11,7 @@ from uuid import uuid4
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.text import malformed
 from alcore.annotation.log import AnswerLog
+from alcore.data.spans import split_label
 
 PER_VARIABLE = ("labels", "suggested", "independent")  # the fields with a label for each
 
@@ -25,6 +26,7 @@ class History:
         standing: the records about instances that were not undone, by number, oldest first.
         actions: those, and the undone ones.
         count: the number of the next record.
+        first_new: what that was on opening.
     """
 
     def __init__(self, path: str | PathLike[str] | None, *, read_only: bool = False) -> None:
@@ -41,15 +43,16 @@ class History:
         self.count, self._token = 0, uuid4().hex
         if self.log:
             self._replay(self.log)
+        self.first_new = self.count
 
     @property
     def name(self) -> str | None:
         return self.person.get("name")
 
-    @property
-    def identity(self) -> str:
-        """What tells these answers from any others: their log and its start, or this object."""
-        return f"{self.log.path} {self.parts[0].get('time')}" if self.log else self._token
+    def identity(self, n_actions: int) -> str:
+        """What tells the first so many actions from any others, as from those of a log's copy."""
+        home = f"{self.log.path} {self.parts[0].get('time')}" if self.log else self._token
+        return f"{home} {[_stamp(last) for last in self.actions[:n_actions][-1:]]}"
 
     @property
     def labels(self) -> list[Any]:
@@ -85,7 +88,7 @@ class History:
         if (offered := self.standing[n].get("label_set")) is not None:
             return [label for label in labels if label not in offered]
         later = [x for record in self.additions if record["n"] > n for x in record["labels"]]
-        return [label for label in labels if label in later]
+        return named_by(later, labels)
 
     def unquoted(self) -> set[int]:
         """The instances that have records, but none with their `context`."""
@@ -201,6 +204,11 @@ class History:
                 if "group" in record:
                     self._groups[int(record["group"])].append(record["n"])
                 self._about[record["instance"]].append(record["n"])
+
+
+def named_by(added: Collection[Any], labels: Iterable[Any]) -> list[Any]:
+    """The labels that some additions brought. A `Tagger`'s additions are types."""
+    return [label for label in labels if label in added or split_label(label)[1] in added]
 
 
 def abridged(records: Iterable[Record], label_set: Any = None) -> Iterator[Record]:

@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from filelock import FileLock, Timeout
 
 from alcore._utils.files import atomic_write, copy_access, sync, sync_folder
+from alcore._utils.inputs import keep_private
 from alcore._utils.json_lines import LOG_FORMAT, LOG_OPENING, Record, json_line, opens_log
 from alcore._utils.limits import MOST_LINE_BYTES
 from alcore._utils.text import malformed
@@ -90,6 +91,7 @@ class AnswerLog:
             copy_access(self.path, scratch)
         with atomic_write(self.path) as scratch:
             scratch.write_bytes(b"".join(map(json_line, [_header(records[0]), *records[1:]])))
+        keep_private(self.path)
         self.close()
         return copy
 
@@ -108,6 +110,7 @@ class AnswerLog:
         content += rest[: self._size - len(header)]
         with atomic_write(self.path) as scratch:
             scratch.write_bytes(content)
+        keep_private(self.path)  # it is about to quote the data
         self._size, self._torn, self._version = len(content), b"", VERSION
         self._unended = not content.endswith(b"\n")
 

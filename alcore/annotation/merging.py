@@ -11,7 +11,7 @@ from alcore._utils.arrays import Ints
 from alcore._utils.json_lines import Record
 from alcore._utils.warning import warn
 from alcore.annotation.agreement import Agreement, compare
-from alcore.annotation.history import History
+from alcore.annotation.history import History, named_by
 from alcore.annotation.replay import FROM_THE_START, YOU, Opinion, Replay
 from alcore.annotation.session import Session
 from alcore.base.spaces import UNKNOWN
@@ -134,7 +134,7 @@ def _changes(
     for a, b in theirs.entities(old.values) + theirs.entities(new.values):
         is_changed[a:b] = is_changed[a:b].any()
     labels = sheet.structure.labels
-    unheard = set(session.history.labels) - set(history.labels)
+    unheard = named_by(set(session.history.labels) - set(history.labels), labels)
     offered = {FROM_THE_START: labels}
     for record in about:
         lacked = history.lacked(record["n"], labels)
@@ -144,7 +144,8 @@ def _changes(
     stands = (ours.others.get(name, nothing).values == new.values) & (new.values != UNKNOWN)
     for t in np.flatnonzero(stands & ~is_changed).tolist():
         is_rechecked = session.history.lacked(old.confirmed[t], offered[new.confirmed[t]])
-        is_changed[t] = is_rechecked or new.whole[t] > old.whole[t]
+        was_settled = theirs.independent[name].values[t] != ours.independent[name].values[t]
+        is_changed[t] = bool(is_rechecked) or was_settled or new.whole[t] > old.whole[t]
     last, first = sheet.named(new.values), sheet.named(theirs.independent[name].values)
     rules = [rule for record in about for rule in record.get("overruled", ())]
     answers = defaultdict(list)

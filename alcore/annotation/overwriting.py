@@ -3,17 +3,21 @@
 import csv
 import hashlib
 import json
+import os
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from alcore._utils.arrays import Ints
 from alcore._utils.caching import cache_folder
 from alcore._utils.inputs import forget, input_refused, was_read
 from alcore._utils.limits import check_file
 from alcore._utils.text import read_lines
+from alcore.annotation.history import History
 from alcore.annotation.whole_spans import Labelled
 from alcore.data.readers.exports import CONLL_HEADER
 from alcore.data.readers.reading import read
@@ -25,15 +29,28 @@ from alcore.data.texts import Texts
 _FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
 
 
-def check(path: Path, new: Path, corpus: Labelled, owner: str) -> None:
+class Origin(NamedTuple):
+    """What an export is made from: the labels from `y`, and the answers."""
+
+    start: Ints
+    history: History
+
+    def receipt(self, sizes: Sequence[int] = ()) -> list[Any]:
+        """The sizes of both and a digest: as they are, or as they were at these sizes."""
+        n, m = sizes or (len(self.start), len(self.history.actions))
+        content = self.start[:n].tobytes() + self.history.identity(m).encode(errors="replace")
+        return [n, m, hashlib.sha256(content).hexdigest()]
+
+
+def check(path: Path, new: Path, corpus: Labelled, origin: Origin) -> None:
     """Refuse to replace the file at `path` by `new`, an export of `corpus`, if work would be lost.
 
-    Nothing is, if it is an export of the same answers that nobody has edited: the log has them all.
-    Nor is a label that the learner started from, and that an answer has replaced.
+    Nothing is, if it is an unedited export of the same origin, which still has all its labels.
+    Nor is a label that the learner started from, and that the user has just replaced.
     """
     if not path.is_file() or not path.stat().st_size:
         return
-    if _receipt(path, owner).exists() or _digest(path) == _digest(new):
+    if _is_from(path, origin) or _is_within(path, new):
         return
     if not _has_only_export_fields(path) or not _has_only_export_fields(new):
         raise input_refused(path, "it is no export of these answers, or was edited since")
@@ -43,7 +60,7 @@ def check(path: Path, new: Path, corpus: Labelled, owner: str) -> None:
         raise input_refused(path, f"it was edited since its export ({error})") from None
     rows = defaultdict(list)
     for i, tokens in enumerate(corpus.tokens):
-        start = {(t, str(label)) for t, label in enumerate(corpus.start[i]) if label is not None}
+        start = {(t, str(label)) for t, label in enumerate(corpus.replaced[i]) if label is not None}
         rows[tuple(tokens)].append(start | _from_people(corpus.y[i], corpus.sources[i]))
     for i, (tokens, labels, sources) in enumerate(zip(old.tokens, old.y, old.sources, strict=True)):
         if tuple(tokens) not in rows:
@@ -57,12 +74,12 @@ def check(path: Path, new: Path, corpus: Labelled, owner: str) -> None:
             )
 
 
-def note_export(path: Path, owner: str) -> None:
+def note_export(path: Path, origin: Origin) -> None:
     """Remember an export's content. Without that, `check` is only stricter."""
     with suppress(OSError):
-        receipt = _receipt(path, owner)
+        receipt = _receipt(path)
         receipt.parent.mkdir(exist_ok=True)
-        receipt.touch()
+        receipt.write_text(json.dumps(origin.receipt()))
 
 
 def look_at(path: Path) -> Texts:
@@ -80,14 +97,28 @@ def _from_people(labels: list[Any], sources: list[str | None]) -> set[tuple[int,
     return {(t, str(x)) for t, x in enumerate(labels) if sources[t] in ("given", "audit")}
 
 
-def _receipt(path: Path, owner: str) -> Path:
-    name = hashlib.sha256(_digest(path) + owner.encode(errors="replace")).hexdigest()
-    return cache_folder() / "exports" / name
-
-
-def _digest(path: Path) -> bytes:
+def _receipt(path: Path) -> Path:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+        digest = hashlib.file_digest(file, "sha256")
+    digest.update(os.fsencode(path.resolve()))
+    return cache_folder() / "exports" / digest.hexdigest()
+
+
+def _is_from(path: Path, origin: Origin) -> bool:
+    try:
+        receipt = json.loads(_receipt(path).read_bytes())
+    except (OSError, ValueError):
+        return False
+    return bool(receipt == origin.receipt(receipt[:2]))
+
+
+def _is_within(path: Path, new: Path) -> bool:
+    """Whether the new file has each record of the old: a line of JSON, or a block of lines."""
+    if path.stat().st_size > new.stat().st_size:
+        return False
+    old, ours = path.read_bytes(), new.read_bytes()
+    end = b"\n" if ours.startswith(b"{") else b"\n\n"
+    return set(old.split(end)) <= set(ours.split(end))
 
 
 def _has_only_export_fields(path: Path) -> bool:

@@ -52,6 +52,11 @@ class Reserve:
         is_reserved = np.isin(groups, unfinished[: round(SHARE * len(unfinished))])
         return cls(groups, documents, is_reserved, was_audited)
 
+    @property
+    def has_documents(self) -> bool:
+        """Whether whole documents are set aside."""
+        return bool(self.is_reserved.any()) and int(self.documents.max()) + 1 >= FEWEST_GROUPS
+
     def with_groups(self, instances: Ints | Flags) -> Flags:
         """Whether each instance is in a group with one of these."""
         return np.isin(self.groups, self.groups[instances])

@@ -70,16 +70,28 @@ def usual_path(history: History) -> Path:
     return Path(f"answers-{hashlib.sha256(known_by).hexdigest()[:8]}.jsonl")
 
 
+def check_nothing_is_missed(history: History) -> None:
+    """Refuse to hand out results as if nothing was answered, while a widget's log has answers."""
+    if not (history.log or history.actions) and (path := usual_path(history)).exists():
+        raise ValueError(f"{path} has a widget's answers about this data; {way_out(path)}")
+
+
+def way_out(path: Path) -> str:
+    """What to do about a widget's log that does not fit."""
+    return f"give ActiveLearner path={str(path)!r} to carry on from it, or another path to begin"
+
+
 def unlogged(unsaved: History, history: History) -> Iterator[list[Record]]:
     """The decisions of a history in memory that a log lacks. The same cell makes them again."""
     if any(a["digest"] != b["digest"] for a, b in zip(unsaved.parts, history.parts, strict=False)):
-        assert history.log is not None
-        raise ValueError(f"{history.log.path} has other added data; give ActiveLearner a path=")
+        raise ValueError("it has other added data")
+    ours = list(unsaved.standing.values())
+    if any(_content(a) != _content(b) for a, b in zip(ours, history.actions, strict=False)):
+        raise ValueError("it has earlier answers, which this learner's did not take into account")
     records = unsaved.parts[len(history.parts) :]
     records += [unsaved.person] if _content(unsaved.person) != _content(history.person) else []
     records += [r for r in unsaved.additions if not set(r["labels"]) <= set(history.labels)]
-    logged = set(map(_content, history.actions))
-    records += [record for record in unsaved.standing.values() if _content(record) not in logged]
+    records += ours[len(history.actions) :]
     records = sorted(filter(None, records), key=lambda record: record["n"])
     for _, group in groupby(records, lambda record: record.get("group", -record["n"])):
         yield [{k: x for k, x in r.items() if k not in ("n", "group")} for r in group]

@@ -68,8 +68,8 @@ class Session:
         self.lock = RLock()
         self._fitted: Learner | None = None  # a model that can neither be built on nor replaced
         self._in_review: dict[int, set[int]] = {}
-        self._starts_fitted = hasattr(model, "encoder_")
-        if not self._starts_fitted:
+        self.starts_fitted = hasattr(model, "encoder_")
+        if not self.starts_fitted:
             model = clone(model)
         elif isinstance(model, Tagger):
             model = model._continued()
@@ -132,14 +132,17 @@ class Session:
         with self.lock:
             if (unsaved := self.history).log:
                 return
-            self.history = history = History(resuming.usual_path(unsaved))
+            self.history = history = History(path := resuming.usual_path(unsaved))
             try:
                 lacking = list(resuming.unlogged(unsaved, history))
                 template = with_labels(self.template, history.labels)
                 self._load(template, self.data, None)  # a log that does not fit stays as it is
-            except BaseException:
+            except BaseException as error:
                 history.close()
                 self.history = unsaved
+                if isinstance(error, ValueError):
+                    message = f"{path} does not fit: {error}; {resuming.way_out(path)}"
+                    raise ValueError(message) from None
                 raise
             for records in lacking:
                 history.write(*records)
@@ -177,7 +180,7 @@ class Session:
         if record:
             self.history.write(record)
         self.template, self.data, self._encoded = model, data, (encoder, batch)
-        trainer.hidden, trainer.starts_fitted = sheet.held[batch.owner], self._starts_fitted
+        trainer.hidden, trainer.starts_fitted = sheet.held[batch.owner], self.starts_fitted
         self.sheet, self.trainer = sheet, trainer
         self._deal()
 
@@ -200,7 +203,7 @@ class Session:
         """Check an "answer", "skip" or "correct", log it, and bring the sheet up to date."""
         with self.lock:
             sheet = self.sheet
-            i = _index("instance", instance, len(sheet.batch))
+            i = self._place(instance)
             positions = [_index("variable", t, self.data.lengths[i]) for t in variables]
             if isinstance(labels, str) or not hasattr(labels, "__len__"):
                 raise ValueError(f"labels must be a list, one for each variable, not {labels!r}")
@@ -230,7 +233,7 @@ class Session:
         """Record that some variables are exactly one span, or with `None`, that they are open."""
         with self.lock:
             sheet = self.sheet
-            i = _index("instance", instance, len(sheet.batch))
+            i = self._place(instance)
             start, n = _index("variable", start, self.data.lengths[i]), self.data.lengths[i]
             if not start < whole_number("end", end, 0) <= n:
                 raise ValueError(f"end must be from {start + 1} to {n}, one past the last token")
@@ -267,7 +270,8 @@ class Session:
             if n is not None and (lacking := n - len(audit.open_questions(self.sheet))) > 0:
                 lots = self.data.lots(f"audit {self._seed}")
                 drawn, labelled = audit.draw(self.sheet, lots, lacking)
-                notes = {"pool": len(lots), "labelled": round(labelled, 3), "document": True}
+                notes = {"pool": len(lots), "labelled": round(labelled, 3)}
+                notes["document"] = self.sheet.reserve.has_documents
                 self.record_all([self.audit_record(i) | notes for i in drawn])
             return audit.open_questions(self.sheet)[:n]
 
@@ -291,6 +295,12 @@ class Session:
         """Questions about the labels on which merged logs differ."""
         with self.lock:
             return self.sheet.conflicts()
+
+    def _place(self, instance: int) -> int:
+        """Where an answer goes: to its instance, or to the copy of it that has a conflict."""
+        i = _index("instance", instance, len(self.sheet.batch))
+        copy = int(self.sheet.follows[i])
+        return copy if self.sheet.disputed[self.sheet.batch.span(copy)].any() else i
 
     def _refresh(self, records: list[Record]) -> None:
         self.sheet.refresh(*{record["instance"] for record in records})

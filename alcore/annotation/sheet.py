@@ -113,7 +113,7 @@ class Sheet:
         drawn = np.append(np.flatnonzero(marked), [r["instance"] for r in records]).astype(np.int64)
         self.audited = drawn[np.sort(np.unique(self.originals[drawn], return_index=True)[1])]
         self.is_audited = np.isin(self.originals, self.originals[drawn])
-        # Version 2 drew sentences alone, and the labels around them stay training data.
+        # Where sentences were drawn alone, the labels around them stay training data.
         apart = np.array([r["instance"] for r in records if r.get("document")], np.int64)
         self.held = self.is_audited | self.reserve.with_groups(apart)
         self.held |= self.reserve.with_groups(marked) & ~self.any(self.start != UNKNOWN)
@@ -121,6 +121,14 @@ class Sheet:
     def trainable(self) -> Ints:
         """`given` without the audit's labels."""
         return np.where(self.held[self.batch.owner], UNKNOWN, self.given)
+
+    def replaced(self) -> Ints:
+        """`start` where the user has answered or cleared it since the log was opened."""
+        is_new = np.zeros(len(self.start), dtype=bool)
+        for n, record in self._history.standing.items():
+            if n >= self._history.first_new and record["event"] in ("answer", "correct"):
+                is_new[self.batch.span(record["instance"])][record["variables"]] = True
+        return np.where(is_new, self.start, UNKNOWN)
 
     def known(self, span: slice = slice(None)) -> Ints:
         """The given and the inferred values."""

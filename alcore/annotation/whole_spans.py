@@ -17,12 +17,12 @@ class Labelled(Texts):
     Attributes:
         whole: flags the tokens that were given as part of a whole span.
         numbers: the place of each instance in the pool.
-        start: the labels that it had before the first answer.
+        replaced: the labels from `y` that the user has answered again since opening the log.
     """
 
     whole: list[list[bool]] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
-    start: list[list[Any]] = field(default_factory=list)
+    replaced: list[list[Any]] = field(default_factory=list)
 
 
 def whole_spans(corpus: Labelled, i: int) -> Iterator[tuple[int, int, Any, str]]:

@@ -116,7 +116,8 @@ class Team:
         i, lot = self.rng.randrange(len(self.pool)), self.rng.random()
         if lot < 0.6:
             t = self.rng.randint(1, len(self.pool[i]))
-            if any(self.pool[i][t - 1] in words[:-1] for words, _ in self.ever):
+            beside = set(self.pool[i][t - 1 : t + 1])
+            if any(kind != "O" and beside & set(words) for words, kind in self.ever):
                 self.torn.add(self.pool[i][0])
             self.pool[i].insert(t, next(self.words))
         elif lot < 0.8:

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -249,3 +252,49 @@ def test_an_export_keeps_the_audit_out_of_training(tmp_path, suffix):
     assert again.report().instances == 10
     learner.export(tmp_path / f"test{suffix}", audit=True)
     assert al.read(tmp_path / f"test{suffix}").y == [NAMES[i] for i in sorted(instances)]
+
+
+def in_documents(n):
+    tokens, gold = news(200)
+    corpus = Corpus(tokens, gold, documents=(np.arange(200) * n // 200).tolist())
+    return corpus, al.ActiveLearner(chain(), corpus, [None] * 200, unit="instance")
+
+
+def test_added_documents_take_no_label_out_of_training():
+    corpus, learner = in_documents(3)
+    audited(learner, 20, corpus.y)
+    for question in learner.ask(20):
+        learner.tell(question, truth(question, corpus.y))
+    learner.add_data(al.read([["word", str(k)] for k in range(10)]))
+    sources = learner.to_frame(predict=False).groupby("source").instance.nunique()
+    assert sources.to_dict() == {"audit": 20, "given": 20}
+
+
+def test_each_label_is_in_the_training_file_or_in_the_test_file():
+    corpus, learner = in_documents(20)
+    for i, labels in enumerate(corpus.y[:100]):
+        learner.correct(2 * i, len(corpus.y[2 * i]) - 1, labels[-1])
+    with pytest.warns(UserWarning, match="label.* in the audit's documents"):
+        audited(learner, 10, corpus.y)
+    while questions := learner.ask(999):
+        for question in questions:
+            learner.tell(question, truth(question, corpus.y))
+    learner.export("train.iob")
+    learner.export("test.iob", audit=True)
+    assert sorted(al.read("train.iob").tokens + al.read("test.iob").tokens) == sorted(corpus.tokens)
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_taggers_new_type_reopens_the_audit_in_a_log_and_in_an_export(is_old):
+    people = [[x if x in IOB2[:3] else "O" for x in labels] for labels in NAMES]
+    with al.ActiveLearner(al.Tagger(["PER"]), SENTENCES, path="log") as learner:
+        instances = audited(learner, 3, people)
+        learner.add_label("LOC")
+    if is_old:
+        Path("log").write_text(re.sub(r'"label_set": \[.*?\], ', "", Path("log").read_text()))
+    learner = al.ActiveLearner(al.Tagger(["PER"]), SENTENCES, path="log")
+    assert [question.instance for question in learner.audit()] == instances
+    learner.export("out.jsonl", predict=False)
+    again = al.ActiveLearner(al.Tagger(["PER", "LOC"]), al.read("out.jsonl"))
+    assert {question.instance for question in again.audit()} == set(instances)
+    assert all(again.y[i][0] == "B-PER" for i in instances)

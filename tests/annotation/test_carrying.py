@@ -223,3 +223,23 @@ def test_a_sentence_that_was_replaced_keeps_no_label():
     replaced = [[row[0], "sold", "a", f"car{i}", "today"] for i, row in enumerate(SENTENCES[:30])]
     y = names(al.read(replaced + SENTENCES[30:])).y
     assert [labels[0] for labels in y] == [None] * 30 + ["B-PER"] * 50
+
+
+def test_a_name_is_open_again_when_a_word_is_put_beside_it():
+    with names(al.read(["We met Lovelace in Paris on a fine day"])) as learner:
+        learner.mark(0, 2, 3, "PER")
+        learner.mark(0, 4, 5, "LOC")
+    y = names(al.read(["We met Ada Lovelace in Paris on a fine day"])).y
+    assert list(filter(None, y[0])) == [y[0][5]] == ["B-LOC"]
+
+
+def test_a_log_without_contexts_keeps_a_rare_word_in_its_place_and_no_common_one():
+    texts = ["The trip to Manchester was lng", "The cat sat", "The end", "The dog ran"]
+    with names(al.read(texts)) as learner:
+        learner.mark(0, 3, 4, "LOC")
+        learner.mark(1, 0, 1, "O")
+    records = map(json.loads, Path("log").read_text().splitlines())
+    kept = [{k: x for k, x in record.items() if k != "context"} for record in records]
+    Path("log").write_text("".join(json.dumps(record) + "\n" for record in kept))
+    y = names(al.read(["The trip to Manchester was long", "The Hague won", *texts[2:]])).y
+    assert (y[0][3], y[1][0]) == ("B-LOC", None)

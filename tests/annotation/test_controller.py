@@ -387,3 +387,22 @@ def test_without_a_path_the_same_cell_resumes_the_widgets_answers(tmp_path):
     assert again.learner.y == first.learner.y
     assert "1 given" in repr(again.learner)
     assert log.name in str(again.status)
+
+
+def test_a_widgets_log_is_never_passed_over_in_silence():
+    def opened(**options):
+        return al.ActiveLearner(model(**options), X, text=TOKENS)
+
+    with opened() as learner:
+        learner.correct(0, 0, "year")
+        User(learner).learner.correct(0, 0, "author")
+    with opened() as learner:
+        with pytest.raises(ValueError, match=r"path='answers-\w+\.jsonl' to carry on"):
+            al.save_model(learner.model, "model")
+        learner.correct(0, 0, "year")  # the same cell again
+        assert User(learner).learner.y[0][0] == "author"
+    late, other_task = opened(), opened(labels=["job"])
+    late.audit(3)
+    for learner in late, other_task:
+        with pytest.raises(ValueError, match=r"does not fit: .* to carry on from it"):
+            learner.widget()

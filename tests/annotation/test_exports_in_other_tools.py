@@ -7,6 +7,7 @@ import warnings
 from itertools import pairwise
 
 import datasets
+import numpy as np
 import pytest
 import spacy
 from seqeval.metrics import f1_score
@@ -20,6 +21,8 @@ from typer.testing import CliRunner
 
 import alcore as al
 from alcore.annotation import exporting, other_tools
+from alcore.annotation.history import History
+from alcore.annotation.overwriting import Origin
 from alcore.annotation.whole_spans import Labelled
 from alcore.data.spans import span_labels, spans
 from alcore.data.texts import SOURCES, spaced
@@ -197,17 +200,18 @@ def corpus(rng, *, plain, unknown):
     text = [" ".join(row) for row in tokens]
     offsets, whole = list(map(spaced, tokens)), [[False] * len(row) for row in tokens]
     fields = {"text": text, "offsets": offsets, "sources": sources, "whole": whole}
-    return Labelled(tokens, y, **fields, numbers=list(range(len(y))), start=y)
+    return Labelled(tokens, y, **fields, numbers=list(range(len(y))), replaced=y)
 
 
 def round_trips(tmp_path, format, unknown):
     name = {"doccano": ".jsonl", "huggingface": ".jsonl"}.get(format, f".{format.lstrip('.')}")
     options = {"offsets": "utf-16"} if format == "doccano" else {}
+    origin = Origin(np.zeros(0, int), History(None))
     for seed in range(40):
         written = corpus(random.Random(seed), plain=seed % 4 == 0, unknown=unknown * (seed % 2))
         if format == "spacy" and not all(map(any, other_tools._iob2(written))):
             continue
-        exporting.write(tmp_path / f"{seed}{name}", format, written, "")
+        exporting.write(tmp_path / f"{seed}{name}", format, written, origin)
         with warnings.catch_warnings(action="ignore"):
             back = al.read(tmp_path / f"{seed}{name}", **options)
         yield written, back

@@ -1,5 +1,6 @@
 import os
 import stat
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -126,3 +127,38 @@ def test_the_export_of_a_private_file_is_private(table, monkeypatch):
     table.chmod(0o600)
     al.ActiveLearner(model(), al.read(table)).export("out.jsonl")
     assert stat.S_IMODE(os.stat("out.jsonl").st_mode) == 0o600
+
+
+def test_a_label_that_is_in_the_export_alone_is_never_overwritten(table):
+    def opened(source):
+        return al.ActiveLearner(model(), al.read(source), path="log")
+
+    def refused(source):
+        before = out.read_bytes()
+        with opened(source) as learner, pytest.raises(ValueError, match="never overwritten"):
+            learner.export(out)
+        assert out.read_bytes() == before
+
+    out, log = Path("out.conll"), Path("log")
+    with opened(table) as learner:
+        learner.correct(0, 0, "author")
+        older = log.read_bytes()
+        learner.correct(0, 3, "year")
+        learner.export(out, predict=False)
+    exported, newer = out.read_text(), log.read_bytes()
+    log.write_bytes(older)
+    refused(table)
+    log.write_bytes(newer)
+    out.write_text(exported.replace("given\tauthor", "given\ttitle"))
+    refused(out)  # the log's older answer takes the place of the correction
+    out.write_text(exported.replace("nets\t_\t_", "nets\tgiven\ttitle"))
+    with opened(out) as learner:
+        learner.export(out)
+    refused(table)
+
+
+def test_a_file_that_the_new_one_holds_whole_is_replaced():
+    corpus, y = al.read(["Abe, 1999", "Bo, 2001"]), ["author", "year"]
+    for labels in [None, y], [y, y]:
+        al.ActiveLearner(model(), corpus, labels).export("out.iob")
+    assert al.read("out.iob").tokens == corpus.tokens

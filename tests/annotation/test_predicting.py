@@ -60,3 +60,11 @@ def test_a_prediction_that_was_corrected_by_hand_is_given(tmp_path, suffix):
     head, _, tail = text.rpartition(f"year{after}")
     out.write_text(f"{head}title{after}{tail}", "utf-8")
     assert al.ActiveLearner(model(), al.read(out)).y[-1][-2:] == [None, "title"]
+
+
+def test_an_exports_guesses_are_no_labels_however_they_are_passed():
+    al.ActiveLearner(model(), al.read(TOKENS), [*GOLD[:-1], None]).export("out.jsonl")
+    corpus = al.read("out.jsonl")
+    expected = [*GOLD[:-1], [None] * len(TOKENS[-1])]
+    assert al.ActiveLearner(model(), corpus, corpus.y).y == expected
+    assert al.ActiveLearner(model(), X, corpus.y, text=corpus).y == expected

@@ -281,3 +281,13 @@ def test_an_answer_after_a_merge_stands_or_is_refused():
     assert (ben.y[0][2:4], ben.y[0][6]) == (["title"] * 2, "venue")
     with pytest.raises(al.RuleError):
         ben.mark(0, 7, 8, "title")
+
+
+def test_a_conflict_is_settled_on_any_copy_of_its_sentence():
+    pool = [SENTENCES[0], SENTENCES[1], SENTENCES[0]]
+    ana, ben = person("ana", pool), person("ben", pool)
+    ana.mark(0, 0, 1, "PER")
+    ben.mark(2, 0, 1, "LOC")
+    ana.merge("ben.jsonl")
+    ana.mark(2, 0, 1, "LOC")
+    assert (ana.conflicts(), ana.y[0][0], ana.y[2][0]) == ([], "B-LOC", "B-LOC")
