@@ -22,10 +22,13 @@ from alcore.annotation.sheet import Question
 from alcore.annotation.whole_spans import Labelled
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
+from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE
 from alcore.loop import Strategy
 from alcore.querying import Query
 from alcore.selection.cost import Cost
+from alcore.text.labels import check_pairs
+from alcore.text.tagger import Tagger
 
 if TYPE_CHECKING:
     from alcore.annotation.widget.view import LabelWidget
@@ -153,9 +156,8 @@ class ActiveLearner:
             guess = report.predictions(sheet, session.trainer.train(sheet.given))
             spare = session.trainer.spare()
             found = report.with_curve(report.measure(sheet, guess), sheet, spare.train)
-            return replace(
-                found, notes=audit.caveats(sheet, session.history, session.starts_fitted)
-            )
+            notes = audit.caveats(sheet, session.history, session.starts_fitted)
+            return replace(found, notes=notes)
 
     def review(self, n: int = 10) -> list[Question]:
         """Questions about the `n` given labels or spans that are likeliest to be mistakes.
@@ -181,6 +183,8 @@ class ActiveLearner:
         """Add to the label set, for good: the log remembers it. Labels that it has are ignored."""
         if not all(isinstance(label, Hashable) for label in labels):
             raise ValueError(f"pass each label on its own, as add_label(*labels): {labels!r:.60}")
+        if isinstance(model := self._session.template, Tagger) and not model.fields:
+            check_pairs([*self.labels, *labels])
         self._session.add_labels(labels)
 
     def add_data(

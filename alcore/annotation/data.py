@@ -5,7 +5,7 @@ import hashlib
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -203,7 +203,8 @@ def token_hash(tokens: list[str]) -> int:
 
 def _sentences(X: Any) -> list[Any]:
     rows = [] if isinstance(X, str | Mapping) or hasattr(X, "columns") else list(X)
-    if not rows or any(isinstance(x, str) or not all(isinstance(w, str) for w in x) for x in rows):
+    are_lists = all(isinstance(x, Collection) and not isinstance(x, str | Mapping) for x in rows)
+    if not (rows and are_lists and all(isinstance(word, str) for x in rows for word in x)):
         raise ValueError(
             "a Tagger makes its own features, so X must be a corpus or lists of tokens, "
             f"not {X!r:.60}; for raw texts, pass alcore.read(texts, tokenizer='words')"

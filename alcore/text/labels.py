@@ -29,6 +29,17 @@ def check_fields(names: list[str]) -> None:
             )
 
 
+def check_pairs(labels: list[Any]) -> None:
+    """Refuse to add a name such as B-cell, which `extended` takes for a label of the type cell."""
+    for name in labels:
+        is_prefixed = isinstance(name, str) and name.startswith(_PREFIXES)
+        if is_prefixed and not {f"B-{name[2:]}", f"I-{name[2:]}"} <= set(labels):
+            raise ValueError(
+                f"{name!r} may be a type, or a label of the type {name[2:]!r}; "
+                f"add {name[2:]!r}, or both 'B-{name}' and 'I-{name}'"
+            )
+
+
 def extended(names: list[str], new: list[Any]) -> list[str]:
     """What a tagger of entities takes for more types, or for more IOB2 labels."""
     word_labels(new, fields=True)

@@ -196,3 +196,16 @@ def test_too_many_added_labels_are_refused():
     with pytest.raises(ValueError, match="1,000"):
         learner.add_label(*(f"B-{k}" for k in range(5000)))
     assert learner.labels == IOB2
+
+
+def test_an_added_type_keeps_its_name_or_is_refused():
+    learner = tagging()
+    with pytest.raises(ValueError, match="add 'cell', or both 'B-B-cell' and 'I-B-cell'"):
+        learner.add_label("B-cell")
+    learner.add_label("E-mail", "B-B-cell", "I-B-cell")
+    assert learner.labels[5::2] == ["B-E-mail", "B-B-cell"]
+
+
+def test_an_iterator_is_no_instance():
+    with pytest.raises(ValueError, match="lists of tokens"):
+        tagging([iter(["Ada"]), ["Bo"]])
