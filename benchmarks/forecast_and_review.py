@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 import alcore as al
-from alcore.annotation import report, scoring
-from alcore.annotation.marking import kinds, span_around
+from alcore.annotation.quality import report, scoring
+from alcore.annotation.state.marking import kinds, span_around
 from alcore.data.corpora.entities import load_anem, load_uner, load_wikigold
 from alcore.data.corpora.extraction import load_conll2002
 from alcore.data.spans import OUTSIDE, is_prefixed, spans

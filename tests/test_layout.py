@@ -15,6 +15,7 @@ LAYERS = """
     _utils _native constraints base selection
     inference labeling synthetic perceptron querying loop simulation
     data data.readers data.features data.corpora structures learners text
+    annotation.pool annotation.log annotation.state annotation.quality
     annotation annotation.widget annotation.active_learner study
 """.split()  # noqa: SIM905
 MODULES = {
@@ -38,7 +39,7 @@ def imported(module, *, types):
 
 
 def layer(module):
-    return max(n for n, name in enumerate(LAYERS) if f"{module}.".startswith(f"{name}."))
+    return LAYERS.index(max((x for x in LAYERS if f"{module}.".startswith(f"{x}.")), key=len))
 
 
 def test_the_top_of_the_package_is_the_paper():

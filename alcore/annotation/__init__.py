@@ -4,7 +4,7 @@ It imports anything but `study`.
 """
 
 from alcore.annotation.active_learner import ActiveLearner
-from alcore.annotation.rules import RuleError
-from alcore.annotation.sheet import Question
+from alcore.annotation.state.rules import RuleError
+from alcore.annotation.state.sheet import Question
 
 __all__ = ["ActiveLearner", "Question", "RuleError"]

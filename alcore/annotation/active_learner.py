@@ -12,13 +12,16 @@ import pandas as pd
 from alcore._utils.arrays import Label
 from alcore._utils.checks import whole_number
 from alcore._utils.warning import warn
-from alcore.annotation import audit, exporting, merging, predicting, report, resuming
-from alcore.annotation.agreement import Agreement
-from alcore.annotation.data import Data
+from alcore.annotation import exporting, merging
+from alcore.annotation.log import resuming
 from alcore.annotation.overwriting import Origin
-from alcore.annotation.report import Report
+from alcore.annotation.pool.data import Data
+from alcore.annotation.quality import audit, report
+from alcore.annotation.quality.agreement import Agreement
+from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Question
+from alcore.annotation.state import predicting
+from alcore.annotation.state.sheet import Question
 from alcore.annotation.whole_spans import Labelled
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed

@@ -18,7 +18,7 @@ from alcore._utils.files import atomic_write
 from alcore._utils.inputs import keep_private, spare_logs
 from alcore._utils.json_lines import json_line
 from alcore.annotation import other_tools, overwriting
-from alcore.annotation.sheet import Sheet
+from alcore.annotation.state.sheet import Sheet
 from alcore.annotation.whole_spans import Labelled, whole_spans
 from alcore.base.spaces import UNKNOWN
 from alcore.data.readers.reading import CONLL_HEADER

@@ -10,10 +10,10 @@ import numpy as np
 from alcore._utils.arrays import Ints
 from alcore._utils.json_lines import Record
 from alcore._utils.warning import warn
-from alcore.annotation.agreement import Agreement, compare
-from alcore.annotation.history import History, named_by
-from alcore.annotation.replay import FROM_THE_START, YOU, Opinion, Replay
+from alcore.annotation.log.history import History, named_by
+from alcore.annotation.quality.agreement import Agreement, compare
 from alcore.annotation.session import Session
+from alcore.annotation.state.replay import FROM_THE_START, YOU, Opinion, Replay
 from alcore.base.spaces import UNKNOWN
 
 

@@ -17,7 +17,7 @@ from alcore._utils.caching import cache_folder
 from alcore._utils.inputs import forget, input_refused, was_read
 from alcore._utils.limits import check_file
 from alcore._utils.text import read_lines
-from alcore.annotation.history import History
+from alcore.annotation.log.history import History
 from alcore.annotation.whole_spans import Labelled
 from alcore.data.readers.exports import CONLL_HEADER
 from alcore.data.readers.reading import read

@@ -13,17 +13,18 @@ from alcore._utils.arrays import Label
 from alcore._utils.checks import whole_number
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.limits import check_pool
-from alcore.annotation import audit, report, resuming, review
-from alcore.annotation.data import Data
-from alcore.annotation.history import History
-from alcore.annotation.marking import marked
-from alcore.annotation.predicting import detached
-from alcore.annotation.report import Report
-from alcore.annotation.reserve import Reserve
-from alcore.annotation.rules import RuleError, explain
-from alcore.annotation.sheet import Question, Sheet
-from alcore.annotation.team import Share, person
-from alcore.annotation.trainer import Trainer
+from alcore.annotation.log import resuming
+from alcore.annotation.log.history import History
+from alcore.annotation.pool.data import Data
+from alcore.annotation.pool.reserve import Reserve
+from alcore.annotation.quality import audit, report, review
+from alcore.annotation.quality.report import Report
+from alcore.annotation.state.marking import marked
+from alcore.annotation.state.predicting import detached
+from alcore.annotation.state.rules import RuleError, explain
+from alcore.annotation.state.shares import Share, person
+from alcore.annotation.state.sheet import Question, Sheet
+from alcore.annotation.state.trainer import Trainer
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner

@@ -12,7 +12,7 @@ from toy_citations import TOKENS, X, answer, model
 
 import alcore as al
 from alcore._utils import limits
-from alcore.annotation import log
+from alcore.annotation.log import file as log
 
 HERE = Path(__file__).parents[1]
 

@@ -9,7 +9,7 @@ from toy_citations import GOLD, LABELS, TOKENS, X, answer, model, truth
 from toy_news import IOB2, NAMES, SENTENCES, mark_truly, news
 
 import alcore as al
-from alcore.annotation import scoring
+from alcore.annotation.quality import scoring
 from alcore.data.corpus import Corpus
 
 

@@ -7,7 +7,7 @@ from toy_citations import GOLD, LABELS, TOKENS, X, model
 from toy_news import IOB2, NAMES, SENTENCES
 
 import alcore as al
-from alcore.annotation.sheet import blank
+from alcore.annotation.state.sheet import blank
 from alcore.annotation.widget import agenda, queue, screen
 from alcore.annotation.widget.choices import Choices
 

@@ -21,7 +21,7 @@ from typer.testing import CliRunner
 
 import alcore as al
 from alcore.annotation import exporting, other_tools
-from alcore.annotation.history import History
+from alcore.annotation.log.history import History
 from alcore.annotation.overwriting import Origin
 from alcore.annotation.whole_spans import Labelled
 from alcore.data.spans import span_labels, spans

@@ -2,8 +2,8 @@ import pytest
 import toy_structures as toys
 
 import alcore as al
-from alcore.annotation.data import Data
-from alcore.annotation.scenes import scene_of
+from alcore.annotation.pool.data import Data
+from alcore.annotation.pool.scenes import scene_of
 
 
 def text_of(model, X, text):

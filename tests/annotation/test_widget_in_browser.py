@@ -16,7 +16,7 @@ import os, pathlib, sys
 os.environ["NUMBA_DISABLE_JIT"] = "1"  # the pools are too small to be worth compiling for
 sys.path.insert(0, {str(Path(__file__).parents[1])!r})
 import alcore as al, toy_news, toy_structures
-from alcore.annotation.sheet import blank
+from alcore.annotation.state.sheet import blank
 
 def show(made, *questions, glance=0):
     global learner

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterable
 
-from alcore.annotation import audit
+from alcore.annotation.quality import audit
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Question, blank
+from alcore.annotation.state.sheet import Question, blank
 from alcore.annotation.widget.queue import Queue
 
 BATCH = 20  # questions that one click adds to an audit or a review

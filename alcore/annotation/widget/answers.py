@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from alcore.annotation.marking import marked
+from alcore.annotation.state.marking import marked
 from alcore.annotation.widget.screen import Range, Screen
 from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE, spans, split_label

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, Self
 
-from alcore.annotation.scenes import Scene
+from alcore.annotation.pool.scenes import Scene
 from alcore.base.structure import Structure
 from alcore.data.brackets import ABSENT
 from alcore.data.spans import OUTSIDE, is_prefixed, split_label

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 
 from alcore._utils.checks import whole_number
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Question, RuleError, blank
+from alcore.annotation.state.rules import RuleError
+from alcore.annotation.state.sheet import Question, blank
 from alcore.annotation.widget.agenda import Agenda
 from alcore.annotation.widget.answers import Answers
 from alcore.annotation.widget.drawing import View, drawn

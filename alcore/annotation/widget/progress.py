@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Sheet
-from alcore.annotation.trainer import Round
+from alcore.annotation.state.sheet import Sheet
+from alcore.annotation.state.trainer import Round
 from alcore.annotation.widget.choices import Choices
 from alcore.annotation.widget.queue import Queue
 from alcore.base.learner import Learner

@@ -8,7 +8,7 @@ from threading import Thread
 import numpy as np
 
 from alcore.annotation.session import Session
-from alcore.annotation.trainer import Asked, Round, Trainer
+from alcore.annotation.state.trainer import Asked, Round, Trainer
 from alcore.base.spaces import UNKNOWN
 from alcore.selection import stopping
 

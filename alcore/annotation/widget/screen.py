@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation import audit
-from alcore.annotation.marking import marked
-from alcore.annotation.scenes import scene_of
+from alcore.annotation.pool.scenes import scene_of
+from alcore.annotation.quality import audit
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Question
-from alcore.annotation.trainer import Round
+from alcore.annotation.state.marking import marked
+from alcore.annotation.state.sheet import Question
+from alcore.annotation.state.trainer import Round
 from alcore.annotation.widget.choices import Choices
 from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import spans

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from unicodedata import normalize
 
-from alcore.annotation.scenes import scene_of
+from alcore.annotation.pool.scenes import scene_of
 from alcore.annotation.session import Session
 from alcore.annotation.widget.choices import Choices
 from alcore.annotation.widget.drawing import View, parts

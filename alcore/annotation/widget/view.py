@@ -8,7 +8,7 @@ import anywidget
 import traitlets
 
 from alcore.annotation.session import Session
-from alcore.annotation.sheet import Question
+from alcore.annotation.state.sheet import Question
 from alcore.annotation.widget.controller import Controller
 
 

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.history import History
-from alcore.annotation.marking import span_around
-from alcore.annotation.replay import FROM_THE_START, YOU, Replay
-from alcore.annotation.reserve import Reserve
-from alcore.annotation.rules import RuleError as RuleError
-from alcore.annotation.side_pool import SidePool
-from alcore.annotation.trainer import Round
+from alcore.annotation.log.history import History
+from alcore.annotation.pool.reserve import Reserve
+from alcore.annotation.state.marking import span_around
+from alcore.annotation.state.replay import FROM_THE_START, YOU, Replay
+from alcore.annotation.state.side_pool import SidePool
+from alcore.annotation.state.trainer import Round
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem

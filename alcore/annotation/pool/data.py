@@ -16,7 +16,7 @@ from scipy import sparse
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.collector import collector_paused
 from alcore._utils.json_lines import Record
-from alcore.annotation.scenes import identifying, scene_of, with_scenes
+from alcore.annotation.pool.scenes import identifying, scene_of, with_scenes
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.matrices import check_sparse

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from alcore._utils.arrays import Ints
-from alcore.annotation import audit
-from alcore.annotation.replay import FROM_THE_START
-from alcore.annotation.scoring import Estimate, Labellings, scores, tally
-from alcore.annotation.sheet import Sheet
+from alcore.annotation.quality import audit
+from alcore.annotation.quality.scoring import Estimate, Labellings, scores, tally
+from alcore.annotation.state.replay import FROM_THE_START
+from alcore.annotation.state.sheet import Sheet
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN

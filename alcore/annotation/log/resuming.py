@@ -8,9 +8,9 @@ from typing import Any
 
 from alcore._utils.json_lines import Record, json_line
 from alcore._utils.warning import warn
-from alcore.annotation.carrying import ENRICH, Change
-from alcore.annotation.data import MOST_HASHES, Data
-from alcore.annotation.history import History
+from alcore.annotation.log.carrying import ENRICH, Change
+from alcore.annotation.log.history import History
+from alcore.annotation.pool.data import MOST_HASHES, Data
 
 
 def matched(

@@ -9,7 +9,7 @@ import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
-from alcore.annotation.history import History
+from alcore.annotation.log.history import History
 from alcore.base.instances import Batch
 from alcore.base.spaces import UNKNOWN
 

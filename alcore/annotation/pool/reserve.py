@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from alcore._utils.arrays import Flags, Ints
-from alcore.annotation.data import Data
+from alcore.annotation.pool.data import Data
 
 SHARE = 0.2  # of the groups
 FEWEST_GROUPS, FEWEST_VARIABLES = 10, 1000  # a share of a smaller pool would measure nothing

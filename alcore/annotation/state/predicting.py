@@ -5,8 +5,8 @@ from copy import deepcopy
 import numpy as np
 
 from alcore._utils.arrays import Ints
-from alcore.annotation.data import Data
-from alcore.annotation.sheet import Sheet, close_spans
+from alcore.annotation.pool.data import Data
+from alcore.annotation.state.sheet import Sheet, close_spans
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from alcore._utils.arrays import Ints
-from alcore.annotation.scoring import scores, tally
-from alcore.annotation.sheet import Sheet
+from alcore.annotation.quality.scoring import scores, tally
+from alcore.annotation.state.sheet import Sheet
 from alcore.base.spaces import UNKNOWN
 
 

@@ -8,8 +8,8 @@ from sklearn.base import clone
 
 from alcore import querying
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.team import Asked as Asked
-from alcore.annotation.team import Share
+from alcore.annotation.state.shares import Asked as Asked
+from alcore.annotation.state.shares import Share
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner

@@ -7,9 +7,9 @@ from itertools import accumulate, chain
 from typing import Any
 
 from alcore._utils.json_lines import Record
-from alcore.annotation.aligning import Moves, Piece, align
-from alcore.annotation.data import Data, instance_hashes, token_hash
-from alcore.annotation.history import History, abridged
+from alcore.annotation.log.aligning import Moves, Piece, align
+from alcore.annotation.log.history import History, abridged
+from alcore.annotation.pool.data import Data, instance_hashes, token_hash
 from alcore.data.texts import composed, tokenize
 
 ENRICH = (

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.text import malformed
-from alcore.annotation.log import AnswerLog
+from alcore.annotation.log.file import AnswerLog
 from alcore.data.spans import split_label
 
 PER_VARIABLE = ("labels", "suggested", "independent")  # the fields with a label for each

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.history import History
-from alcore.annotation.marking import kinds
-from alcore.annotation.sheet import Question, Sheet, blank
+from alcore.annotation.log.history import History
+from alcore.annotation.state.marking import kinds
+from alcore.annotation.state.sheet import Question, Sheet, blank
 from alcore.base.spaces import UNKNOWN
 
 _NOTABLE = 0.1  # the share of the pool that an audit may miss without a word

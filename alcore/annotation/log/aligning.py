@@ -7,7 +7,7 @@ from operator import eq
 from typing import Any, NamedTuple
 
 from alcore._utils.json_lines import Record
-from alcore.annotation.history import PER_VARIABLE
+from alcore.annotation.log.history import PER_VARIABLE
 from alcore.data.spans import is_prefixed, spans, split_label
 
 _SAME_INSTANCE = 0.7  # the share of its tokens that an edit leaves

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from alcore._utils.arrays import Floats, Ints
-from alcore.annotation.sheet import Question, Sheet
+from alcore.annotation.state.sheet import Question, Sheet
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE, is_prefixed, spans
