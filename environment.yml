@@ -22,6 +22,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - papermill>=2.6
+  - pooch>=1.8
   - psutil>=5.9.5
   - pyyaml>=6
   - regex>=2024.4.16
@@ -30,9 +31,7 @@ dependencies:
   - scipy>=1.15
   - seaborn>=0.13.2
   - tabulate>=0.9
-  - tenacity>=8.2
   - tqdm>=4.66
-  - urllib3>=2
   - pip
   - pip:
       - -e .

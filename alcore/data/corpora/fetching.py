@@ -9,11 +9,13 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from alcore._utils.caching import cache_folder
 from alcore._utils.files import atomic_write
+from alcore._utils.progress import progress_bar
 from alcore._utils.text import Source
 
 #: NLTK repacks archives now and then, so the checksums hold for one commit.
@@ -29,10 +31,16 @@ NLTK_CORPORA = {
     "propbank": "md5:2397782c6e6f46c9657f85db8a5421f6",
     "treebank": "md5:78c24a97940c2504d0ad35dd3f8a560b",
 }
+#: Seconds for a host to take the connection, and that it may then stay silent.
+TIMEOUT = (10.0, 30.0)
 
 
 class CorpusUnavailableError(FileNotFoundError):
     """A corpus is not on this machine and could not be fetched."""
+
+
+class _DownloadError(OSError):
+    """The source did not give the file."""
 
 
 def named_folders(folder: Source | None) -> list[Path]:
@@ -52,12 +60,10 @@ def corpus_file(name: str, url: str, checksum: str, folder: Source | None = None
     cached = cache_folder() / "corpora" / name
     if found := next(filter(os.path.isfile, [*places, cached]), None):
         return found
-    from alcore.data.corpora.downloading import download
-
     try:
         with _alone_in(cached.parent):
             if not cached.is_file():
-                download(url, checksum, cached)
+                _download(url, checksum, cached)
     except OSError as error:
         raise CorpusUnavailableError(
             f"{name} is missing: the download failed ({error}). Get {url} and save it "
@@ -106,15 +112,44 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _fetch(target: Path) -> None:
-    from alcore.data.corpora.downloading import DownloadError, download
+def _download(url: str, checksum: str, target: Path) -> None:
+    """Fetch a file, with a checksum such as `sha256:9f86...`. It appears only if all went well."""
+    import pooch
+    import requests
 
+    def attempt(url: str, path: Any, _: Any, **__: Any) -> None:
+        with progress_bar(show=True, desc=target.name, total=1, unit="B", unit_scale=True) as bar:
+            try:
+                pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT)(url, path, None)
+            except requests.ConnectionError as error:
+                # Only a connection that was never made has a reason. pooch would try it again.
+                if reason := getattr(error.args[0], "reason", None):
+                    raise _DownloadError(f"the host is out of reach: {reason}") from None
+                raise
+
+    name, log = target.name, pooch.get_logger()
+    was_disabled = log.disabled
+    with atomic_write(target) as scratch:
+        source = pooch.Pooch(
+            scratch.with_name("pooch"), "", {name: checksum}, {name: url}, retry_if_failed=4
+        )
+        try:
+            log.disabled = True  # its lines would stay in a notebook's output
+            fetched = source.fetch(name, downloader=attempt)
+        except (requests.RequestException, ValueError) as error:
+            raise _DownloadError(error) from None
+        finally:
+            log.disabled = was_disabled
+        shutil.copyfile(fetched, scratch)  # pooch's file is private, and so would any export be
+
+
+def _fetch(target: Path) -> None:
     name = target.name
     url, archive = f"{NLTK_SOURCE}/{name}.zip", target.parent / ".partial-archive" / f"{name}.zip"
     try:
-        download(url, NLTK_CORPORA[name], archive)
+        _download(url, NLTK_CORPORA[name], archive)
         return _unpack(archive, target)
-    except DownloadError as error:  # no other source would mend a fault of this disk
+    except _DownloadError as error:  # no other source would mend a fault of this disk
         reason = f"the download failed ({error})"
     finally:
         shutil.rmtree(archive.parent, ignore_errors=True)

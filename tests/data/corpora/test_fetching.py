@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import os
 import re
 import socket
@@ -12,10 +13,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import nltk.data
+import pooch
 import pytest
-import tenacity.nap
 
-from alcore.data.corpora import downloading, fetching
+from alcore.data.corpora import fetching
 from alcore.data.corpora.fetching import CorpusUnavailableError, corpus_file, nltk_corpus
 
 NLTK_SOURCE = fetching.NLTK_SOURCE
@@ -37,10 +38,8 @@ class Handler(BaseHTTPRequestHandler):
         if body is None:
             return self.send_error(404)
         fault = self.server.faults.pop(0) if self.server.faults else None
-        if isinstance(fault, tuple):
-            self.send_response(fault[0])
-            self.send_header("Retry-After", fault[1])
-            return self.end_headers()
+        if isinstance(fault, int):
+            return self.send_error(fault)
         if fault not in ("mute", "closes"):
             self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
@@ -59,7 +58,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files = {"/refs.txt": BODY, "/names.zip": zipped()}
         server.requests, server.faults, server.waits = [], [], []
-        monkeypatch.setattr(tenacity.nap, "time", SimpleNamespace(sleep=server.waits.append))
+        monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=server.waits.append))
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.delenv("ALCORE_DATA", raising=False)
         monkeypatch.setenv("ALCORE_CACHE", str(tmp_path / "cache"))
@@ -135,46 +134,52 @@ def test_a_download_shows_its_progress(fetch, capsys):
     assert re.search(r"(refs\.txt|names\.zip): 100%", capsys.readouterr().err)
 
 
+def test_a_download_logs_nothing_and_is_as_readable_as_any_new_file(fetch, tmp_path, monkeypatch):
+    log = io.StringIO()
+    monkeypatch.setattr(pooch.get_logger(), "handlers", [logging.StreamHandler(log)])
+    assert fetch().stat().st_mode == put(tmp_path / "new").stat().st_mode
+    pooch.get_logger().info("a user's own download")
+    assert log.getvalue() == "a user's own download\n"
+
+
 def test_nltks_files_come_from_one_commit():
     assert re.search("/nltk_data/[0-9a-f]{40}/", NLTK_SOURCE)
 
 
 def test_a_passing_fault_is_waited_out_without_conda(fetch, server, conda, capsys):
     conda(["names"])
-    server.faults = [(429, "7"), "hangs up", (503, "Fri, 1 Jan 2027 00:00:00 GMT"), (429, "9999")]
+    server.faults = [429, "hangs up", 503, 429]
     assert fetch().read_bytes() == BODY
-    assert server.waits == [7, 4, 8, 60]
-    printed = capsys.readouterr().err
-    assert "HTTP 429 Too Many Requests; trying again in 7 s" in printed
-    assert "conda" not in printed
+    assert len(server.waits) == 4
+    assert "conda" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
-    ("fault", "cause", "attempts"),
+    ("fault", "cause"),
     [
-        ("missing", "HTTP 404", 1),
-        ("other content", "not the published file: its (md5|sha256) checksum is", 1),
-        ((429, ""), "HTTP 429", 5),
-        ("hangs up", "the connection broke off", 5),
-        ("closes", "the connection broke off", 5),
-        ("mute", "silent for 0.03 s", 5),
-        ("stalls", "silent for 0.03 s", 5),
+        ("missing", "404 Client Error"),
+        ("other content", "does not match the known hash"),
+        (429, "Too Many Requests"),
+        ("hangs up", "Connection broken"),
+        ("closes", "Connection aborted"),
+        ("mute", "timed out"),
+        ("stalls", "timed out"),
     ],
 )
 def test_a_failed_download_gives_its_cause_and_advice_and_leaves_nothing(
-    fetch, server, tmp_path, monkeypatch, fault, cause, attempts
+    fetch, server, tmp_path, monkeypatch, fault, cause
 ):
     files = server.files
-    if attempts == 1:
+    if fault in ("missing", "other content"):
         server.files = {} if fault == "missing" else dict.fromkeys(files, zipped("names/else.txt"))
     else:
-        server.faults = [fault] * attempts
+        server.faults = [fault] * 5
     with monkeypatch.context() as patch:
-        if "silent" in cause:
-            patch.setattr(downloading, "TIMEOUT", (10, 0.03))
+        if cause == "timed out":
+            patch.setattr(fetching, "TIMEOUT", (10, 0.03))
         with pytest.raises(CorpusUnavailableError, match=cause) as error:
             fetch()
-    assert len(server.waits) == attempts - 1
+    assert len(server.waits) == 4
     for advice in (server.url, str(tmp_path / "cache/corpora"), "$ALCORE_DATA"):
         assert advice in str(error.value)
     assert "out of reach" not in str(error.value)
@@ -235,7 +240,7 @@ def test_conda_is_the_last_resort_and_only_alcores_corpora_are_kept(
     server.files = {"/names.zip": zipped("names/else.txt")}
     assert os.listdir(nltk_corpus("names")) == ["names.txt"]
     assert sorted(kept(tmp_path)) == ["names.txt", "treebank.txt"]
-    assert re.search("not the published file.*496 MB", capsys.readouterr().err)
+    assert re.search("does not match the known hash.*496 MB", capsys.readouterr().err)
 
 
 def test_a_host_that_takes_no_connection_is_not_waited_for(conda, server, monkeypatch, capsys):
@@ -253,7 +258,7 @@ def test_a_full_disk_starts_no_larger_download(conda, monkeypatch):
         raise OSError("No space left on device")
 
     conda(["names"])
-    monkeypatch.setattr(downloading, "_save", fail)
+    monkeypatch.setattr(pooch.HTTPDownloader, "__call__", fail)
     with pytest.raises(OSError, match="No space left"):
         nltk_corpus("names")
 
