@@ -50,7 +50,8 @@ class Labelling:
         cut = round(0.6 * len(order))
         self.pool, self.new = corpus[order[:cut]], corpus[order[cut:]]
         self.has_entities = is_prefixed(corpus.labels)
-        model = al.Tagger(sorted(corpus.labels), encoder=encoder, fields=not self.has_entities)
+        options = {} if self.has_entities else {"fields": True, "tokenizer": "whitespace"}
+        model = al.Tagger(sorted(corpus.labels), encoder=encoder, **options)
         if unit == "variable":
             model = al.Perceptron(al.Chain(sorted(corpus.labels)))
         self.structure, text = model.structure, al.read(self.pool.tokens)
