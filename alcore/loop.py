@@ -1,9 +1,10 @@
 """The active-learning loop of Roth & Small (2006, §3): query, label, retrain.
 
-`Run` plays it with gold labels as the expert. `ActiveLearner` plays it with a person, by the same
-`Strategy`.
+`Loop` has the three steps. `Run` plays them with gold labels as the expert, and `ActiveLearner`
+with a person.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,25 +13,22 @@ import numpy as np
 from sklearn.base import clone
 
 from alcore import querying
-from alcore._utils.arrays import Floats, Ints
-from alcore._utils.checks import whole_number
+from alcore._utils.arrays import Flags, Floats, Ints
+from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.splits import Metric, Split
-from alcore.base.words import reads_text
-from alcore.selection.cost import SLACK, Cost, question_prices
+from alcore.selection.cost import SLACK, Cost
 from alcore.selection.pool import Pool, Query
-from alcore.selection.questions import choose, one_an_answer, whole_spans
-from alcore.selection.spans import continuations, reveal_spans, span_numbers
 from alcore.selection.stopping import StoppingRule
+from alcore.selection.units import Questions, Unit, unit_for
 
 COLUMNS = (
     *("query", "unit", "fold", "round", "n_instances", "n_variables", "cost", "accuracy"),
     *("instance_accuracy", "m_hamming", "m_global", "n_relaxed", "stop"),
 )
-READING_COLUMNS = ("n_answers", "words_read")
 
 
 def m_hamming(losses: Floats) -> float:
@@ -48,11 +46,10 @@ def m_global(losses: Floats) -> float:
 
 @dataclass(frozen=True)
 class Strategy:
-    """How questions are chosen: about which `unit`, by which `query`, and `k` variables at once."""
+    """How questions are chosen: by which `query`, about which `unit`, and at what `cost`."""
 
     query: Query
-    unit: str
-    k: int
+    unit: Unit
     cost: Cost
 
     @classmethod
@@ -65,38 +62,66 @@ class Strategy:
         """
         if not isinstance(model, Learner):
             raise ValueError(f"model must be a learner such as Perceptron, not {model!r:.60}")
-        model._check()
-        if unit is None:
-            unit = "span" if reads_text(model) and k == 1 else "variable"
-        if query is None:
-            query = "value_for_money" if unit == "instance" else "diverse"
-        function = querying.resolve(query, unit)
-        if unit == "span":
-            continuations(model.structure.labels)
+        model.check_params()
+        about = unit_for(model, unit, k)
+        function = querying.resolve(about.usual_query if query is None else query, about.name)
         if function is querying.binary and (n_labels := len(model.structure.labels)) > 2:
             raise ValueError(f"the query 'binary' needs 2 labels, not {n_labels}")
         if function in querying.NEED_PROBABILITIES:
-            model._need_probabilities(f"the query {function.__name__!r}")
-        if whole_number("k", k, 1) > 1 and unit != "variable":
-            raise ValueError(f"k={k} asks for subsets of variables, so it needs unit='variable'")
+            model.need_probabilities(f"the query {function.__name__!r}")
         if not isinstance(cost, Cost | None):
             raise ValueError(f"cost must be a Cost, such as Cost(read=5), not {cost!r:.60}")
-        return cls(function, unit, int(k), cost or Cost())
+        return cls(function, about, cost or Cost())
 
-    def tie_order(self, batch: Batch, rng: np.random.Generator) -> Ints:
-        """All the candidates, in the random order in which ties between them break."""
-        return rng.permutation(len(batch) if self.unit == "instance" else batch.n_variables)
 
-    def reveal(self, problem: Problem, variables: Ints, values: Ints) -> None:
-        """Record answers. One about a span also tells where it ends."""
-        if self.unit == "span":
-            reveal_spans(problem, variables, values)
-        else:
-            problem.reveal(variables, values)
+class Loop:
+    """A pool of instances, the labels that an expert has given so far, and a model of them.
 
-    def counts_reading(self, model: Learner) -> bool:
-        """Whether a curve has the `READING_COLUMNS`."""
-        return self.unit == "span" or reads_text(model)
+    Attributes:
+        model: what `retrain` fits.
+        problem: the instances with the given labels. It never holds a hidden one.
+        pool: what the query sees, from the first `retrain` or `look` on.
+        order: all the candidates, in the random order in which ties between them break.
+        rng: the generator of that order, and of the query.
+    """
+
+    pool: Pool
+
+    def __init__(
+        self,
+        model: Learner,
+        encoder: Encoder,
+        batch: Batch,
+        strategy: Strategy,
+        rng: np.random.Generator,
+        *,
+        clamp: bool = True,
+    ) -> None:
+        self.model, self.encoder, self.strategy, self.rng = model, encoder, strategy, rng
+        self.problem = Problem(model.structure, batch)
+        self.order = rng.permutation(strategy.unit.n_candidates(batch))
+        self._clamp = clamp
+        self._state: dict[Any, Any] = {}  # what the query keeps between rounds
+
+    def ask(self, count: int, askable: Flags) -> Questions:
+        """Query: the `count` candidates of lowest priority, among the flagged variables."""
+        self.pool.offer(count, askable)
+        return self.strategy.unit.choose(self.pool, self.strategy.query, self.order)
+
+    def tell(self, variables: Ints, values: Ints) -> None:
+        """Label: take the expert's answers, or with `UNKNOWN` take them back."""
+        self.strategy.unit.reveal(self.problem, variables, values)
+
+    def retrain(self, part: Problem | None = None) -> None:
+        """Retrain: fit the model to all the labels so far, or to a part of the problem."""
+        self.model.train_on(part or self.problem, self.encoder)
+        self.look()
+
+    def look(self) -> None:
+        """Let the model see the pool as it is now."""
+        options: dict[str, Any] = {"cost": self.strategy.cost, "clamp": self._clamp}
+        unit = self.strategy.unit.name
+        self.pool = Pool(self.model, self.problem, unit, self.rng, state=self._state, **options)
 
 
 @dataclass(frozen=True)
@@ -115,68 +140,53 @@ class Run:
 
     def rounds(self, split: Split) -> Iterator[dict[str, Any]]:
         """Query, label, retrain and test, once for each entry of the schedule."""
-        model = clone(self.model)
-        model.encoder_ = split.encoder  # so that `pool.model` can predict
-        query, unit = self.strategy.query, self.strategy.unit
-        k, cost = self.strategy.k, self.strategy.cost
+        unit, cost = self.strategy.unit, self.strategy.cost
         batch, gold = split.pool.batch, split.pool.gold
-        problem = Problem(model.structure, batch)  # it never holds a hidden label
+        model, rng = clone(self.model), np.random.default_rng([self.seed, self.fold])
+        loop = Loop(model, split.encoder, batch, self.strategy, rng, clamp=self.clamp)
         held_out = Problem(model.structure, split.test.batch)
-        rng = np.random.default_rng([self.seed, self.fold])
-        order = self.strategy.tie_order(batch, rng)
-        stopping = StoppingRule()
+        stopping, effort = StoppingRule(), Counter[str]()
         losses = np.empty(0)
-        n_asked = n_answers = words_read = 0
-        spent = 0.0
-        spans = span_numbers(model.structure.labels, gold, batch.owner) if unit == "span" else None
+        n_asked, spent = 0, 0.0
 
-        model._train(problem)  # on no labels: all margins tie, so the first round is random
-        pool = Pool(model, problem, unit, rng, cost=cost, clamp=self.clamp)
+        loop.retrain()  # on no labels: all margins tie, so the first round is random
         for number, total in enumerate(self.schedule):
             # Query: the candidates of lowest priority that the budget pays for.
-            askable = (gold != UNKNOWN) & ~pool.revealed
+            askable = (gold != UNKNOWN) & ~loop.pool.revealed
             left = self.budget - spent
             if left < np.inf:
-                prices = question_prices(cost, batch, askable, unit, k)
-                askable &= (prices <= left + SLACK)[batch.owner]
-            if spans is None:
-                wanted = choose(pool, query, total - n_asked, askable, order, k=k)
-            else:
-                wanted = choose(pool, query, total - n_asked, askable, order, spare=True)
-                wanted = one_an_answer(wanted, spans, total - n_asked)
+                askable &= (unit.prices(cost, batch, askable) <= left + SLACK)[batch.owner]
+            wanted = unit.needed(loop.ask(total - n_asked, askable), loop.pool, gold)
             asked, price = wanted.within(left, cost, batch)
             if not len(asked.variables):
                 return
 
             # Label: the expert answers, and the model's mistakes are counted.
-            variables, question = asked if spans is None else whole_spans(asked, spans, askable)
-            wrong = pool.prediction[variables] != gold[variables]
-            losses = np.append(losses, np.bincount(question, wrong))
-            self.strategy.reveal(problem, variables, gold[variables])
+            answered = unit.answered(asked, loop.pool, gold, askable)
+            wrong = loop.pool.prediction[answered.variables] != gold[answered.variables]
+            losses = np.append(losses, np.bincount(answered.number, wrong))
+            loop.tell(answered.variables, gold[answered.variables])
             n_asked = total
             spent += price
-            n_answers += len(asked.variables)
-            words_read += int(batch.lengths[np.unique(batch.owner[variables])].sum())
+            effort.update(unit.effort(asked, answered, batch))
 
             # Retrain on all the labels so far, and test.
-            model._train(problem)
-            pool = Pool(model, problem, unit, rng, cost=cost, clamp=self.clamp, state=pool.state)
-            n_labels = int(pool.revealed.sum())
-            stopping.update(n_labels, pool.prediction)
-            reading = {"n_answers": n_answers, "words_read": words_read}
+            loop.retrain()
+            n_labels = int(loop.pool.revealed.sum())
+            stopping.update(n_labels, loop.pool.prediction)
             yield {
                 "query": self.name,
-                "unit": unit,
+                "unit": unit.name,
                 "fold": self.fold,
                 "round": number,
-                "n_instances": len(problem.labelled()),
+                "n_instances": len(loop.problem.labelled()),
                 "n_variables": n_labels,
-                **(reading if self.strategy.counts_reading(model) else {}),
+                **effort,
                 "cost": spent,
-                **split.scores(model, model._predict(held_out), self.metrics),
+                **split.scores(model, model.best_values(held_out), self.metrics),
                 "m_hamming": m_hamming(losses),
                 "m_global": m_global(losses),
-                "n_relaxed": len(problem.relaxed),
+                "n_relaxed": len(loop.problem.relaxed),
                 "stop": stopping.stop,
             }
             if len(asked.variables) < len(wanted.variables):  # the budget ran out

@@ -154,8 +154,8 @@ class Perceptron(Learner):
             random_state=random_state,
         )
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         one_of("update", self.update, ("cost", "thick", "literal"))
         number("gamma", self.gamma, 0)
         whole_number("max_iter", self.max_iter, 1)
@@ -188,7 +188,7 @@ class Perceptron(Learner):
             raise problem.failure(failed)
         self.weights_, self.joint_ = learned(problem, weights, self.average)
         if self.structure.own_loss:
-            self.joint_ = self.structure.calibrate(self._scores(batch), problem.known)
+            self.joint_ = self.structure.calibrate(self.local_scores(batch), problem.known)
 
 
 def _mean_square(problem: Problem) -> float:

@@ -14,12 +14,11 @@ from alcore._utils.progress import progress_bar
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
 from alcore.base.spaces import UNKNOWN
-from alcore.base.splits import Labelled, Metric, Split, make_splits
-from alcore.base.words import reads_text
-from alcore.loop import COLUMNS, READING_COLUMNS, Run, Strategy
+from alcore.base.splits import Metric, Split, make_splits, usual_metrics
+from alcore.loop import COLUMNS, Run, Strategy
 from alcore.querying import Query
-from alcore.selection.cost import SLACK, Cost, question_prices
-from alcore.selection.spans import known_span_f1, span_numbers, write_spans
+from alcore.selection.cost import SLACK, Cost
+from alcore.selection.units import unit_for
 
 Queries = str | Query | Iterable[str | Query] | Mapping[str, str | Query]
 Planned = tuple[Split, Run]
@@ -135,22 +134,23 @@ def plan(
     wanted = None if schedule is None else list(schedule)
     cost = cost or Cost()
     limit = np.inf if budget is None else number("budget", budget, 0)
-    reading = any(strategy.counts_reading(model) for strategy in strategies.values())
+    about = unit_for(model, unit, k)
     shared: dict[str, Any] = {"budget": limit, "clamp": clamp, "seed": seed}
-    metrics = _usual_metrics(model) if metrics is None else metrics
-    shared["metrics"] = _checked_metrics(metrics, COLUMNS + READING_COLUMNS * reading)
+    metrics = usual_metrics(model) if metrics is None else metrics
+    shared["metrics"] = _checked_metrics(metrics, COLUMNS + about.columns)
     folds = []
     for split in make_splits(model, X, y, cv, test, seed):
-        pool = split.pool
-        prices = question_prices(cost, pool.batch, pool.gold != UNKNOWN, unit, k)
+        batch, askable = split.pool.batch, split.pool.gold != UNKNOWN
+        prices = about.prices(cost, batch, askable)
         if prices.min() > limit + SLACK:
             raise ValueError(
                 f"the budget {budget} is too small for one question: the cheapest costs "
                 f"{prices.min():g}"
             )
-        size, least = _size(model, pool, unit), prices.min() if unit == "instance" else cost.answer
+        size = about.size(split.pool, model.structure.labels)
+        least = about.least_price(cost, batch, askable)
         reach = int(min(size, limit / least + SLACK)) if least else size
-        totals = _geometric(reach, k) if wanted is None else _totals(wanted, size, unit)
+        totals = _geometric(reach, k) if wanted is None else _totals(wanted, size, about.name)
         folds.append((split, totals))
     return [
         (split, Run(clone(model), strategy, name, totals, fold=fold, **shared))
@@ -190,21 +190,6 @@ def _named(queries: Queries) -> Mapping[str, str | Query]:
     if not queries:
         raise ValueError("queries is empty")
     return queries
-
-
-def _size(model: Learner, pool: Labelled, unit: str) -> int:
-    """How many units there are to ask for."""
-    if unit != "span":
-        return pool.size(unit)
-    spans = span_numbers(model.structure.labels, pool.gold, pool.batch.owner)
-    return len(np.unique(spans[pool.gold != UNKNOWN]))
-
-
-def _usual_metrics(model: Learner) -> dict[str, Metric]:
-    """Accuracy flatters where most variables lie outside every span."""
-    if hasattr(model.structure, "f1"):
-        return {"f1": model.structure.f1}
-    return {"f1": known_span_f1} if reads_text(model) or write_spans(model.structure.labels) else {}
 
 
 def _checked_metrics(metrics: Mapping[str, Metric], taken: Iterable[str]) -> dict[str, Metric]:

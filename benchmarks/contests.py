@@ -178,9 +178,9 @@ def multiclass_round(n_pool: int, rounds: int) -> pd.DataFrame:
         return Contender(work, lambda _: learner.model.score(X_test[:, None], y_test[:, None]))
 
     model = al.Perceptron(al.Labeling(range(4)))
-    problem = Problem(model.structure, model._encoder().encode(X[:, None]))
+    problem = Problem(model.structure, model.new_encoder().encode(X[:, None]))
     problem.reveal(np.arange(n_labelled), gold[:n_labelled])
-    floor = Contender(lambda: (model._train(problem), model._scores(problem.batch)))
+    floor = Contender(lambda: (model._train(problem), model.local_scores(problem.batch)))
     floor.work()
     contenders |= {"alcore": ours(), "alcore, 5 epochs": ours(max_iter=5)}
     contenders["its training and local scores alone"] = floor
@@ -212,7 +212,7 @@ def synthetic(n: int, turns: int) -> pd.DataFrame:
         "NumPy": Contender(oracle, score),
         "alcore": Contender(partial(model.fit, X, y), lambda _: score()),
         "alcore, on encoded data": Contender(partial(model._train, labelled), score),
-        "its local scores alone": Contender(lambda: [model._scores(batch) for _ in range(7)]),
+        "its local scores alone": Contender(lambda: [model.local_scores(batch) for _ in range(7)]),
     }
 
     def margins() -> Any:

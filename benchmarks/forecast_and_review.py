@@ -129,7 +129,7 @@ def curve_of(corpus: al.Corpus, seed: int) -> dict[int, np.ndarray]:
     run, counts = Labelling(corpus, seed), {}
     for stop in STOPS:
         run.label(stop)
-        model = run.learner._session.trainer.train(run.learner._session.sheet.given)
+        model = run.learner.model
         counts[stop] = run.counts(model, run.new)
     return counts
 

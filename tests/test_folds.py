@@ -7,9 +7,9 @@ import pytest
 import toy_names
 
 import alcore as al
+from alcore.base.splits import known_span_f1
 from alcore.data.spans import convert
 from alcore.data.texts import as_texts
-from alcore.selection.spans import known_span_f1
 from alcore.simulation import plan
 from alcore.study import compare
 

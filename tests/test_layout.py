@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parent.parent / "alcore"
 PAPER = "synthetic constraints labeling inference perceptron querying loop simulation".split()  # noqa: SIM905
 # Each may import those before it.
 LAYERS = """
-    _utils _native constraints base selection
+    _utils _native data.spans constraints base selection
     inference labeling synthetic perceptron querying loop simulation
     data data.readers data.features data.corpora structures learners text
     annotation.pool annotation.log annotation.state annotation.quality

@@ -5,7 +5,7 @@ from oracles import enumerate_totals
 import alcore as al
 from alcore import querying
 from alcore.base.problem import Problem
-from alcore.selection.questions import choose
+from alcore.selection.units import Variables
 
 RULES = [al.AtMostOne(0), al.Requires(2, 1), al.Forbid(1, at=0)]
 
@@ -80,7 +80,8 @@ def test_a_forced_variable_is_asked_last(name):
     scores = np.random.default_rng(0).normal(size=(8, 3))
     pool = make_pool(scores, [2, -1, 0, 2, -1, -1, -1, -1], "variable")  # variable 1 must be 1
     query = querying.resolve(name, "variable")
-    asked, _ = choose(pool, query, 8, np.ones(8, dtype=bool), np.arange(8))
+    pool.offer(8, np.ones(8, dtype=bool))
+    asked = Variables().choose(pool, query, np.arange(8)).variables
     assert (sorted(asked), asked[-1]) == ([1, 4, 5, 6, 7], 1)
 
 

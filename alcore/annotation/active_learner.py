@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -16,7 +15,6 @@ from alcore.annotation import exporting, merging
 from alcore.annotation.log import resuming
 from alcore.annotation.overwriting import Origin
 from alcore.annotation.pool.data import Data
-from alcore.annotation.quality import audit, report
 from alcore.annotation.quality.agreement import Agreement
 from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
@@ -97,10 +95,7 @@ class ActiveLearner:
 
         The same labels and skips give the same questions, in any process.
         """
-        n = whole_number("n", n, 1)
-        with self._session.lock:
-            sheet = self._session.sheet
-            return sheet.questions(self._session.trainer.round(sheet.given, sheet.candidates(), n))
+        return self._session.ask(whole_number("n", n, 1))
 
     def tell(self, question: Question, labels: Sequence[Any], *, overrule: bool = False) -> None:
         """Answer with one label for each of `question.variables`; `None` skips that variable.
@@ -149,18 +144,7 @@ class ActiveLearner:
 
     def report(self) -> Report:
         """The model's scores on the audit, its curve so far, and a forecast. It trains 6 models."""
-        with self._session.lock:
-            session, sheet = self._session, self._session.sheet
-            if not len(audit.finished(sheet)):
-                raise ValueError(
-                    "a report needs audited instances with all their labels; "
-                    "answer the questions of audit(100)"
-                )
-            guess = report.predictions(sheet, session.trainer.train(sheet.given))
-            spare = session.trainer.spare()
-            found = report.with_curve(report.measure(sheet, guess), sheet, spare.train)
-            notes = audit.caveats(sheet, session.history, session.starts_fitted)
-            return replace(found, notes=notes)
+        return self._session.report()
 
     def review(self, n: int = 10) -> list[Question]:
         """Questions about the `n` given labels or spans that are likeliest to be mistakes.
@@ -222,8 +206,7 @@ class ActiveLearner:
     def model(self) -> Learner:
         """A copy of the model that is fitted to the labels so far, but for the audit's."""
         resuming.check_nothing_is_missed(self._session.history)
-        with self._session.lock:
-            return predicting.detached(self._session.trainer.train(self._session.sheet.given))
+        return predicting.detached(self._session.model())
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
@@ -309,15 +292,8 @@ class ActiveLearner:
     def _labelled(self, predict: bool | Learner) -> Labelled:
         resuming.check_nothing_is_missed(self._session.history)
         with self._session.lock:
-            sheet, data = self._session.sheet, self._session.data
-            if isinstance(predict, Learner):
-                values = predicting.predict_with(predict, data, sheet)
-            elif predict:
-                trainer = self._session.trainer
-                values = sheet.completed(trainer.train(sheet.given), trainer.predict(sheet.given))
-            else:
-                values = sheet.known()
-            return exporting.labelled(data.text, sheet, values)
+            values = self._session.completed(predict)
+            return exporting.labelled(self._session.data.text, self._session.sheet, values)
 
     def _refuse_half_a_span(self, i: int, variables: list[int], labels: Sequence[Any]) -> None:
         """One token's label does not say where its span ends, and would be taken as all of it."""

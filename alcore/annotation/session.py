@@ -1,7 +1,8 @@
 """The state of one person's labelling, which an `ActiveLearner` and its widget share."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from threading import RLock
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from alcore._utils.arrays import Label
+from alcore._utils.arrays import Ints, Label
 from alcore._utils.checks import whole_number
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore._utils.limits import check_pool
@@ -20,7 +21,7 @@ from alcore.annotation.pool.reserve import Reserve
 from alcore.annotation.quality import audit, report, review
 from alcore.annotation.quality.report import Report
 from alcore.annotation.state.marking import marked
-from alcore.annotation.state.predicting import detached
+from alcore.annotation.state.predicting import detached, predict_with
 from alcore.annotation.state.rules import RuleError, explain
 from alcore.annotation.state.shares import Share, person
 from alcore.annotation.state.sheet import Question, Sheet
@@ -69,15 +70,15 @@ class Session:
         self.lock = RLock()
         self._fitted: Learner | None = None  # a model that can neither be built on nor replaced
         self._in_review: dict[int, set[int]] = {}
-        self.starts_fitted = hasattr(model, "encoder_")
-        if not self.starts_fitted:
+        self._starts_fitted = hasattr(model, "encoder_")
+        if not self._starts_fitted:
             model = clone(model)
         elif isinstance(model, Tagger):
-            model = model._continued()
+            model = model.continued()
         else:
             self._fitted, model = detached(model), clone(model)
         self.history = History(path)
-        self._strategy, self._seed, self.unit = strategy, seed, strategy.unit
+        self._strategy, self._seed, self.unit = strategy, seed, strategy.unit.name
         try:
             introduction = person(*owner, self.history)
             template = with_labels(model, self.history.labels)
@@ -171,17 +172,17 @@ class Session:
         if data is getattr(self, "data", None):
             encoder, batch = self._encoded
         else:
-            encoder = model._encoder() if self._fitted is None else self._fitted.encoder_
+            encoder = model.new_encoder() if self._fitted is None else self._fitted.encoder_
             batch = encoder.encode(data.inputs(model))
         originals, reserve = data.originals(model), Reserve.of(data)
         sheet = Sheet(structure, batch, start, self.history, originals, reserve, self.unit)
         if self.history.labels or (sheet.trainable() != UNKNOWN).any():
             self.check_trainable()
-        trainer = Trainer(self._fitted or model, encoder, batch, self._strategy, self._seed)
+        arguments = self._fitted or model, encoder, batch, self._strategy, self._seed
+        trainer = Trainer(*arguments, starts_fitted=self._starts_fitted)
         if record:
             self.history.write(record)
         self.template, self.data, self._encoded = model, data, (encoder, batch)
-        trainer.hidden, trainer.starts_fitted = sheet.held[batch.owner], self.starts_fitted
         self.sheet, self.trainer = sheet, trainer
         self._deal()
 
@@ -189,8 +190,8 @@ class Session:
         """Keep the questions to the user's share of the pool."""
         if self.history.person.get("team"):
             sheet = self.sheet
-            share = Share(self.history.person, self.data.lots("team"), sheet.batch, sheet.start)
-            sheet.mine, self.trainer.share = share.mine, share
+            lots = self.data.lots("team")
+            sheet.keep_to(Share(self.history.person, lots, sheet.batch, sheet.start))
 
     def record(
         self,
@@ -276,6 +277,40 @@ class Session:
                 self.record_all([self.audit_record(i) | notes for i in drawn])
             return audit.open_questions(self.sheet)[:n]
 
+    def ask(self, n: int) -> list[Question]:
+        """Retrain if need be, and choose n questions."""
+        with self.lock:
+            sheet = self.sheet
+            return sheet.questions(self.trainer.round(sheet.snapshot(), sheet.candidates(), n))
+
+    def model(self) -> Learner:
+        """The trainer's own model of the labels so far."""
+        with self.lock:
+            return self.trainer.train(self.sheet.snapshot())
+
+    def completed(self, predict: bool | Learner) -> Ints:
+        """The known values; with `predict`, and those of the trainer's model or of another."""
+        with self.lock:
+            sheet = self.sheet
+            if isinstance(predict, Learner):
+                return predict_with(predict, self.data, sheet)
+            if predict:
+                return sheet.completed(self.model(), self.trainer.predict(sheet.snapshot()))
+            return sheet.known()
+
+    def report(self) -> Report:
+        """The scores on the audit, with the curve, the forecast and the notes."""
+        with self.lock:
+            if not len(audit.finished(self.sheet)):
+                raise ValueError(
+                    "a report needs audited instances with all their labels; "
+                    "answer the questions of audit(100)"
+                )
+            found = report.measure(self.sheet, report.predictions(self.sheet, self.model()))
+            found = report.with_curve(found, self.sheet, self._spare_training())
+            notes = audit.caveats(self.sheet, self.history, self._starts_fitted)
+            return replace(found, notes=notes)
+
     def measure(self, model: Learner) -> Report | None:
         """The scores of one of the trainer's models, if an audited instance has all its labels."""
         with self.lock:
@@ -286,7 +321,7 @@ class Session:
     def review(self, n: int) -> list[Question]:
         """Questions about the n answers that are likeliest to be mistaken."""
         with self.lock:
-            questions = review.suspects(self.sheet, self.trainer.spare().train, n)
+            questions = review.suspects(self.sheet, self._spare_training(), n)
             self._in_review = {}
             for question in questions:
                 self._in_review.setdefault(question.instance, set()).update(question.variables)
@@ -296,6 +331,11 @@ class Session:
         """Questions about the labels on which merged logs differ."""
         with self.lock:
             return self.sheet.conflicts()
+
+    def _spare_training(self) -> Callable[[Ints], Learner]:
+        """A way to fit models to other labels, which leaves the trainer's alone."""
+        spare = self.trainer.spare()
+        return lambda given: spare.train(self.sheet.snapshot(given))
 
     def _place(self, instance: int) -> int:
         """Where an answer goes: to its instance, or to the copy of it that has a conflict."""
@@ -307,7 +347,6 @@ class Session:
         self.sheet.refresh(*{record["instance"] for record in records})
         if any(record["event"] == "audit" for record in records):
             self.sheet.hold()
-            self.trainer.hidden = self.sheet.held[self.sheet.batch.owner]
 
     def _refusal(self, i: int, changes: dict[int, int], broken: list[str]) -> RuleError:
         sheet, text = self.sheet, self.data.text

@@ -24,8 +24,15 @@ from alcore.base.words import WordBatch
 class Learner(BaseEstimator):
     """A linear model over the parts of a structure. A subclass writes `_train`.
 
+    The loop and the queries use a learner only through these, on data that is encoded once:
+
+        check_params, new_encoder, batch_of     from the user's arguments to a `Batch`
+        train_on                                from a `Problem` to a fitted model
+        local_scores, joint_, posterior_of      what inference and the queries need of it
+        best_values, labels_of                  from a `Problem` to the labels that a user sees
+
     Attributes:
-        probabilistic: whether it has `_posterior`.
+        probabilistic: whether it has `posterior_of`.
         weights_: `[feature, label]`; column y is the paper's α^y.
         joint_: the weights of the parts that span several variables.
         n_relaxed_: the number of training instances whose labels break a rule.
@@ -48,8 +55,8 @@ class Learner(BaseEstimator):
 
         If it fails or is interrupted, the model stays as it was.
         """
-        encoder = self._encoder()
-        batch = self._encode(X, encoder)
+        encoder = self.new_encoder()
+        batch = self.batch_of(X, encoder)
         known = self.structure.values(y, batch.lengths)
         if not batch.n_variables:
             raise ValueError("there is nothing to learn from: X has no variables")
@@ -69,29 +76,28 @@ class Learner(BaseEstimator):
                 self.__dict__.pop("encoder_", None)
             self.__dict__.pop("_fitted_labels", None)
             self._carry_over(encoder)
-            self._train(problem)
-            self.encoder_, self.n_relaxed_ = encoder, len(problem.relaxed)
+            self.train_on(problem, encoder)
         return self
 
     def predict(self, X: Iterable[Any]) -> list[list[Any]]:
         """The best legal labels of each instance."""
-        batch = self._encode(X)
-        return self._output(batch, self._predict(Problem(self.structure, batch)))
+        batch = self.batch_of(X)
+        return self.labels_of(batch, self.best_values(Problem(self.structure, batch)))
 
     def score(self, X: Iterable[Any], y: Iterable[Sequence[Any]]) -> float:
         """Accuracy over the variables with a label. A label new to the model counts as an error."""
-        batch = self._encode(X)
+        batch = self.batch_of(X)
         gold = self.structure.values(y, batch.lengths, foreign=True)
         if (gold == UNKNOWN).all():
             raise ValueError("y has no labels to score against")
-        return float((self._predict(Problem(self.structure, batch)) == gold)[gold >= 0].mean())
+        return float((self.best_values(Problem(self.structure, batch)) == gold)[gold >= 0].mean())
 
-    def _check(self) -> None:
+    def check_params(self) -> None:
         """Refuse parameters that make no sense, or no sense for this structure."""
         if not isinstance(self.structure, Structure):
             raise ValueError(f"structure must be one such as Labeling, not {self.structure!r}")
 
-    def _check_fitted(self) -> None:
+    def check_fitted(self) -> None:
         """Refuse to predict without weights, or with those of other labels."""
         check_is_fitted(self, "encoder_")
         if self._labels_moved():
@@ -120,15 +126,15 @@ class Learner(BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _encoder(self) -> Encoder:
+    def new_encoder(self) -> Encoder:
         """The encoder that the features go through, if the parameters pass their check."""
-        self._check()
+        self.check_params()
         return Encoder(self.normalize)
 
-    def _encode(self, X: Any, encoder: Encoder | None = None) -> Batch:
+    def batch_of(self, X: Any, encoder: Encoder | None = None) -> Batch:
         """By default with the fitted encoder. What is over a limit is refused first."""
         if encoder is None:
-            self._check_fitted()
+            self.check_fitted()
             encoder = self.encoder_
         if isinstance(X, Iterable) and not isinstance(X, Collection) and not sparse.issparse(X):
             X = list(X)
@@ -139,11 +145,16 @@ class Learner(BaseEstimator):
     def _carry_over(self, encoder: Encoder) -> None:
         """Move fitted weights to the columns of a new encoder, for a learner that starts warm."""
 
+    def train_on(self, problem: Problem, encoder: Encoder) -> None:
+        """Fit to the revealed labels of a problem whose batch came from `encoder`."""
+        self._train(problem)
+        self.encoder_, self.n_relaxed_ = encoder, len(problem.relaxed)
+
     def _train(self, problem: Problem) -> None:
         """Set `weights_` and `joint_` from the revealed labels, of which there may be none."""
         raise NotImplementedError
 
-    def _scores(self, batch: Batch) -> Floats:
+    def local_scores(self, batch: Batch) -> Floats:
         """The local score of each label of each variable."""
         shape = batch.matrix.shape[1], len(self.structure.labels)
         if np.shape(self.weights_) != shape:
@@ -156,20 +167,22 @@ class Learner(BaseEstimator):
             return all_scores(rows, with_spare_row(np.asarray(self.weights_)), out)
         return all_scores(batch.rows, np.asarray(self.weights_))
 
-    def _posterior(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
+    def posterior_of(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         """Under masked scores, P(value) for each variable and P(`best`) for each instance."""
         raise NotImplementedError
 
-    def _need_probabilities(self, query: str) -> None:
+    def need_probabilities(self, query: str) -> None:
+        """Refuse a query that this learner cannot serve."""
         if not self.probabilistic:
             raise ValueError(f"{query} needs probabilities, which {type(self).__name__} lacks")
 
-    def _output(self, batch: Batch, values: Ints) -> list[list[Any]]:
+    def labels_of(self, batch: Batch, values: Ints) -> list[list[Any]]:
         """Predicted values as `predict` returns them."""
-        return self.structure.output(values, batch.offsets, lambda: self._scores(batch))
+        return self.structure.output(values, batch.offsets, lambda: self.local_scores(batch))
 
-    def _predict(self, problem: Problem) -> Ints:
-        return problem.decode(problem.masked(self._scores(problem.batch)), self.joint_)
+    def best_values(self, problem: Problem) -> Ints:
+        """The best legal value of every variable, with no regard to the revealed ones."""
+        return problem.decode(problem.masked(self.local_scores(problem.batch)), self.joint_)
 
 
 def _n_variables(x: Any) -> int:

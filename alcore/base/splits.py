@@ -19,7 +19,8 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense
 from alcore.base.spaces import UNKNOWN
-from alcore.base.words import WordBatch
+from alcore.base.words import WordBatch, reads_text
+from alcore.data.spans import OUTSIDE, spans, split_label
 
 Labels = Iterable[Sequence[Any]]
 Metric = Callable[[list[list[Any]], list[list[Any]]], float]
@@ -34,11 +35,6 @@ class Labelled:
 
     def take(self, instances: Ints) -> "Labelled":
         return Labelled(self.batch.take(instances), self.gold[self.batch.variables(instances)])
-
-    def size(self, unit: str) -> int:
-        """How many units have a gold label to ask for."""
-        owners = self.batch.owner[self.gold != UNKNOWN]
-        return len(owners) if unit == "variable" else len(np.unique(owners))
 
 
 @dataclass(frozen=True)
@@ -66,9 +62,28 @@ class Split:
             "instance_accuracy": (wrong == 0)[np.bincount(batch.owner[scored]) > 0].mean(),
         }
         if metrics:
-            labels = model._output(batch, predicted)
+            labels = model.labels_of(batch, predicted)
             scores |= {name: f(self.test_labels, labels) for name, f in metrics.items()}
         return scores
+
+
+def usual_metrics(model: Learner) -> dict[str, Metric]:
+    """F1 where there are spans, since accuracy flatters if most variables lie outside them."""
+    if hasattr(model.structure, "f1"):
+        return {"f1": model.structure.f1}
+    prefixes = {split_label(label)[0] for label in model.structure.labels if label != OUTSIDE}
+    write_spans = bool(prefixes & {"B", "I"}) and "" not in prefixes
+    return {"f1": known_span_f1} if reads_text(model) or write_spans else {}
+
+
+def known_span_f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
+    """F1 of whole spans, over the words whose true label is known: a span ends where those do."""
+    true, predicted = set[Any](), set[Any]()
+    for i, (gold, guess) in enumerate(zip(y_true, y_pred, strict=True)):
+        seen = [None if known is None else x for known, x in zip(gold, guess, strict=True)]
+        for found, labels in (true, gold), (predicted, seen):
+            found.update((i, *span) for span in spans(labels))
+    return 2 * len(true & predicted) / max(len(true) + len(predicted), 1)
 
 
 def make_splits(
@@ -77,8 +92,8 @@ def make_splits(
     """One split for a given `test` set, or else one for each fold of cross-validation."""
     if cv is not None and test is not None:
         raise ValueError("give either cv or test, not both")
-    encoder = model._encoder()
-    batch = model._encode(_unspoilt(X), encoder)
+    encoder = model.new_encoder()
+    batch = model.batch_of(_unspoilt(X), encoder)
     given, labels = gold_labels(X, y)
     data = Labelled(batch, model.structure.values(given, batch.lengths))
     # A trial that is thrown away: bad labels fail now, and under their number in X.
@@ -87,7 +102,7 @@ def make_splits(
         try:
             X_test, y_test = (test, None) if _is_corpus(test) else test
             labels = [list(row) for row in gold_labels(X_test, y_test)[1]]
-            batch = model._encode(_unspoilt(X_test), encoder)
+            batch = model.batch_of(_unspoilt(X_test), encoder)
             held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
             raise ValueError(f"in test: {error}") from None
@@ -101,7 +116,7 @@ def make_splits(
             Split(data.take(a), held_out.take(b), [list(labels[i]) for i in b], encoder, overlap)
             for a, b in _folds(_copies(batch), documents, n_folds, seed)
         ]
-    if not all(split.pool.size("variable") and split.test.size("variable") for split in splits):
+    if not all((part.gold != UNKNOWN).any() for x in splits for part in (x.pool, x.test)):
         raise ValueError("the pool and the test set each need at least one labelled variable")
     return splits
 

@@ -115,7 +115,7 @@ def _made_up(structure: Structure) -> tuple[list[Floats], list[list[Any]]]:
 def _learner(model: Learner, X: Any, y: Any) -> None:
     name, is_made_up = type(model).__name__, X is None
     with _trying(f"{name} cannot be copied; its constructor must store each argument by its name"):
-        clone(model)._check()
+        clone(model).check_params()
     if is_made_up:
         with _trying("no task can be made up for this structure, so pass X and y"):
             X, y = _made_up(model.structure)
@@ -123,9 +123,9 @@ def _learner(model: Learner, X: Any, y: Any) -> None:
     first = next((label for row in y for label in row if label is not None), None)
     with _trying(f"{name} fails with no labels"):  # which the first round of a loop has
         blank = clone(model)
-        problem = Problem(blank.structure, blank._encode(X, blank._encoder()))
-        blank._train(problem)
-        blank._predict(problem)
+        problem = Problem(blank.structure, blank.batch_of(X, encoder := blank.new_encoder()))
+        blank.train_on(problem, encoder)
+        blank.best_values(problem)
     trials = {
         "with one class": [[x if x == first else None for x in row] for row in y],
         "with partial labels": [[x if t % 2 == 0 else None for t, x in enumerate(r)] for r in y],
@@ -139,7 +139,7 @@ def _learner(model: Learner, X: Any, y: Any) -> None:
         alone = [fitted.predict([x])[0] for x in X[:10]]
     with _trying(f"{name} cannot be pickled, which n_jobs and saving need"):
         pickle.dumps(fitted)
-    scores, again = (m._scores(m.encoder_.encode(X)) for m in (fitted, clone(model).fit(X, y)))
+    scores, again = (m.local_scores(m.encoder_.encode(X)) for m in (fitted, clone(model).fit(X, y)))
     if not np.allclose(scores, again, atol=1e-4):
         raise ValueError(f"{name} learns another model from the same labels; seed it")
     if alone != predicted[:10]:

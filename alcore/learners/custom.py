@@ -46,8 +46,8 @@ class CustomLearner(Probabilistic):
         """`[variable, label]`: finite scores, the higher the likelier."""
         raise NotImplementedError(f"{type(self).__name__} needs a method scores(features, lengths)")
 
-    def _check(self) -> None:
-        Learner._check(self)
+    def check_params(self) -> None:
+        Learner.check_params(self)
 
     def _train(self, problem: Problem) -> None:
         batch = problem.batch
@@ -63,7 +63,7 @@ class CustomLearner(Probabilistic):
             )
         self.joint_ = self._checked("joint_", np.ravel(self.joint_), (problem.n_joint,))
 
-    def _scores(self, batch: Batch) -> Floats:
+    def local_scores(self, batch: Batch) -> Floats:
         shape = batch.n_variables, len(self.structure.labels)
         if not self.has_learnt_ or not batch.n_variables:
             return np.zeros(shape)
@@ -79,18 +79,18 @@ class CustomLearner(Probabilistic):
             raise ValueError(f"{name} must be finite, but holds NaN or infinity")
         return values
 
-    def _posterior(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
+    def posterior_of(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         """Where the structure cannot sum over its outputs, the best of them stands for the sum."""
         if self.structure.probabilistic:
-            return super()._posterior(problem, scores, best)
+            return super().posterior_of(problem, scores, best)
         marginals = softmax(problem.max_marginals(scores, self.joint_), axis=1)
         logs = np.log(marginals[np.arange(len(best)), best])
         return marginals, np.exp(np.bincount(problem.batch.owner, logs, len(problem.batch)))
 
     def predict_marginals(self, X: Any) -> list[Floats]:
         """For each instance, `[t, k]`: the probability that variable t has the k-th label."""
-        batch = self._encode(X)
+        batch = self.batch_of(X)
         problem = Problem(self.structure, batch)
-        scores = problem.masked(self._scores(batch))
-        marginals = self._posterior(problem, scores, problem.decode(scores, self.joint_))[0]
+        scores = problem.masked(self.local_scores(batch))
+        marginals = self.posterior_of(problem, scores, problem.decode(scores, self.joint_))[0]
         return [marginals[batch.span(i)] for i in range(len(batch))]

@@ -40,11 +40,11 @@ class HMM(Probabilistic):
         self.smoothing = smoothing
         self.max_iter = max_iter
 
-    def _check(self) -> None:
+    def check_params(self) -> None:
         require_chain(self)
         positive("smoothing", self.smoothing)
         whole_number("max_iter", self.max_iter, 1)
-        super()._check()
+        super().check_params()
 
     def _train(self, problem: Problem) -> None:
         batch, K = problem.batch, len(self.structure.labels)
@@ -56,7 +56,7 @@ class HMM(Probabilistic):
         self.weights_, self.novelty_ = self._smoothed(counts, counts.sum(axis=1))
 
         evidence, self.joint_ = Evidence(problem, problem.labelled()), np.zeros(problem.n_joint)
-        scores = self._scores(batch)[batch.variables(evidence.instances)]
+        scores = self.local_scores(batch)[batch.variables(evidence.instances)]
         for _ in range(self.max_iter if (evidence.known == UNKNOWN).any() else 1):
             steps = evidence.clamped(scores, self.joint_, np.zeros_like(scores))[1]
             steps = steps.reshape(K + 1, K + 1)
@@ -74,8 +74,8 @@ class HMM(Probabilistic):
         rarity = background.sum() / np.where(background > 0, background, 1)
         return np.log1p(counts * rarity[:, None] / weight), -np.log1p(counts.sum(axis=0) / weight)
 
-    def _scores(self, batch: Batch) -> Floats:
-        scores = super()._scores(batch)
+    def local_scores(self, batch: Batch) -> Floats:
+        scores = super().local_scores(batch)
         emitted = np.maximum(_emitted(batch, self.weights_.any(axis=1)), self.n_emitted_)
         return scores + emitted[:, None] * self.novelty_
 

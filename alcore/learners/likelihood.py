@@ -16,26 +16,26 @@ from alcore.base.spaces import UNKNOWN, Space
 
 
 class Probabilistic(Learner):
-    """A learner for which P(output) = exp(score) / Z, under `_scores` and `joint_`."""
+    """A learner for which P(output) = exp(score) / Z, under `local_scores` and `joint_`."""
 
     probabilistic = True
 
     def predict_marginals(self, X: Iterable[Any]) -> list[Floats]:
         """For each instance, `[t, k]`: the probability that variable t has the k-th label."""
-        batch = self._encode(X)
+        batch = self.batch_of(X)
         problem = Problem(self.structure, batch)
-        marginals = sum_marginals(problem, problem.masked(self._scores(batch)), self.joint_)[1]
+        marginals = sum_marginals(problem, problem.masked(self.local_scores(batch)), self.joint_)[1]
         return [marginals[batch.span(i)] for i in range(len(batch))]
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         if not self.structure.probabilistic:
             raise ValueError(
                 f"{type(self).__name__} needs a sum over all legal outputs, which "
                 f"{type(self.structure).__name__} does not offer; use Perceptron or MaxMargin"
             )
 
-    def _posterior(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
+    def posterior_of(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         log_z, marginals, _ = sum_marginals(problem, scores, self.joint_)
         batch = problem.batch
         local = np.bincount(batch.owner, scores[np.arange(len(best)), best], minlength=len(batch))

@@ -47,8 +47,8 @@ class LocalClassifier(CustomLearner):
                 raise ValueError(self._shortage)
         return self
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         if isinstance(self.estimator, type):
             raise ValueError(f"estimator must be an object, such as {self.estimator.__name__}()")
         if not any(hasattr(self.estimator, x) for x in ("predict_proba", "decision_function")):

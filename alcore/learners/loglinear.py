@@ -38,8 +38,8 @@ class LogLinear(Probabilistic):
         self.tol = tol
         self.warm_start = warm_start
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         positive("C", self.C)
         number("tol", self.tol, 0)
         whole_number("max_iter", self.max_iter, 1)

@@ -17,12 +17,12 @@ class MEMM(LogLinear):
     and the model decodes as a chain. The softmax is over all the labels: rules act afterwards.
     """
 
-    def _check(self) -> None:
+    def check_params(self) -> None:
         require_chain(self)
-        super()._check()
+        super().check_params()
 
-    def _scores(self, batch: Batch) -> Floats:
-        return _Softmaxes(super()._scores(batch), self.joint_, batch.offsets).folded
+    def local_scores(self, batch: Batch) -> Floats:
+        return _Softmaxes(super().local_scores(batch), self.joint_, batch.offsets).folded
 
     def _loss(
         self, evidence: Evidence, scores: Floats, joint: Floats

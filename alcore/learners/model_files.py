@@ -43,7 +43,7 @@ def save_model(model: Learner, path: str | PathLike[str]) -> None:
     """Write a fitted model to one file, whole or not at all. A `Rule` is stored by name only."""
     if not isinstance(model, Learner):
         raise ValueError(f"expected a fitted model, such as learner.model, not {model!r:.60}")
-    model._check_fitted()
+    model.check_fitted()
     arrays: list[np.ndarray] = []
     rules: list[Constraint] = []
     stored = _store(model, arrays, rules)
@@ -275,9 +275,9 @@ class _Loader:
 
 def _check_shapes(model: Learner) -> None:
     """Kernels do not check their indices, so the arrays must fit the structure and the encoder."""
-    model._check()
-    if hasattr(model, "_check_shapes"):  # its weights have a layout of their own
-        model._check_shapes()
+    model.check_params()
+    if hasattr(model, "check_shapes"):  # its weights have a layout of their own
+        model.check_shapes()
         return
     structure, encoder = model.structure, model.encoder_
     n_parts = encoder.parts.n_features or 0 if encoder.parts else 0

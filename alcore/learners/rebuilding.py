@@ -12,8 +12,8 @@ def with_labels(obj: Any, labels: Iterable[Any]) -> Any:
     known = getattr(obj, "structure", obj).labels
     if not (new := [label for label in dict.fromkeys(labels) if label not in known]):
         return obj
-    if hasattr(obj, "_with_labels"):
-        return obj._with_labels(new)
+    if hasattr(obj, "with_more_labels"):
+        return obj.with_more_labels(new)
     given = arguments(obj)
     if "structure" in given:
         return type(obj)(**given | {"structure": with_labels(given["structure"], new)})

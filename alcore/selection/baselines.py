@@ -87,7 +87,7 @@ def badge(pool: Pool) -> Floats:
 
 def gradient_products(pool: Pool) -> tuple[Floats, Callable[[int], Floats]]:
     """Each candidate's squared gradient, and a function for the products of all with one."""
-    X, residuals = pool._representation, pool.probabilities.copy()
+    X, residuals = pool.representation, pool.probabilities.copy()
     residuals[np.arange(len(residuals)), pool.prediction] -= 1
     if pool.unit != "instance":
         norms = _squared_norms(X) * _squared_norms(residuals)
@@ -99,7 +99,7 @@ def gradient_products(pool: Pool) -> tuple[Floats, Callable[[int], Floats]]:
         each = ((X @ gradient) * residuals).sum(axis=1)
         return np.bincount(pool.instance, each, len(pool)).astype(float)
 
-    return np.sum([_squared_norms(pool._sums(X, r)) for r in residuals.T], axis=0), products
+    return np.sum([_squared_norms(pool.sums(X, r)) for r in residuals.T], axis=0), products
 
 
 def _spread(

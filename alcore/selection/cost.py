@@ -4,9 +4,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from alcore._utils.arrays import Flags, Floats, Ints
+from alcore._utils.arrays import Floats, Ints
 from alcore._utils.checks import number
-from alcore.base.instances import Batch
 
 SLACK = 1e-9  # so that three answers at 0.1 fit a budget of 0.3
 
@@ -41,10 +40,3 @@ class Cost:
         instances, first = np.unique(owners, return_index=True)
         prices[first] += self.reading(lengths[instances])
         return np.cumsum(prices)
-
-
-def question_prices(cost: Cost, batch: Batch, askable: Flags, unit: str, k: int) -> Floats:
-    """The price of one question about each instance; inf if there is nothing to ask."""
-    n = np.bincount(batch.owner[askable], minlength=len(batch))
-    answers = n if unit == "instance" else np.minimum(n, k)
-    return np.where(n > 0, cost.reading(batch.lengths) + cost.answer * answers, np.inf)

@@ -19,7 +19,7 @@ def diverse(pool: Pool) -> Floats:
     certainty = ((margin + 0.5) * np.where(repeats, 4, 1)) ** weight
     # A round seldom asks for more than this, and the rest need no ranking among themselves.
     count = max(500, int(pool.revealed.sum()) // 2)
-    return by_coverage(pool._problem.batch.matrix, pool.revealed, certainty, count)
+    return by_coverage(pool.matrix, pool.revealed, certainty, count)
 
 
 def doubt(pool: Pool) -> Floats:

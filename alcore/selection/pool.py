@@ -1,9 +1,10 @@
 """What a querying function sees."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +15,20 @@ from alcore._utils.arrays import Flags, Floats, Ints, read_only
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
+from alcore.base.rows import Matrix
 from alcore.base.spaces import UNKNOWN
 from alcore.base.words import WordBatch, reads_text
 from alcore.selection.cost import Cost
+
+T = TypeVar("T")
+
+
+class _cached(cached_property[T]):
+    """Without Python 3.11's lock for all pools, on which the widget would wait for a ranking."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        super().__init__(function)
+        vars(self)["lock"] = nullcontext()
 
 
 class Pool:
@@ -40,6 +52,8 @@ class Pool:
         revealed: whether each variable's label is known.
         known: each variable's revealed label, or -1.
         askable: whether each candidate can still be asked about.
+        offered: the same for each variable, whatever the unit.
+        probabilistic: whether the model has `probabilities`.
         batch_size: how many candidates this round asks about.
         state: a dict that lasts from round to round of one run, for what a query remembers.
     """
@@ -63,7 +77,12 @@ class Pool:
         self.revealed: Flags = read_only(problem.known != UNKNOWN)
         self.known: Ints = read_only(problem.known.copy())
         self.state = {} if state is None else state
-        self.batch_size, self._open = 1, ~self.revealed
+        self.probabilistic = model.probabilistic
+        self.batch_size, self.offered = 1, read_only(~self.revealed)
+
+    def offer(self, count: int, askable: Flags) -> None:
+        """Begin a round of `count` candidates, about flagged variables that are still open."""
+        self.batch_size, self.offered = count, read_only(askable & ~self.revealed & ~self.repeated)
 
     def __len__(self) -> int:
         return len(self._problem.batch) if self.unit == "instance" else len(self.instance)
@@ -72,32 +91,34 @@ class Pool:
     def askable(self) -> Flags:
         """Whether each candidate can still be asked about."""
         if self.unit == "instance":
-            return np.bincount(self.instance[self._open], minlength=len(self)) > 0
-        return self._open & ~self.revealed
+            return np.bincount(self.instance[self.offered], minlength=len(self)) > 0
+        return self.offered & ~self.revealed
 
-    @cached_property
+    @_cached
     def model(self) -> Learner:
         """A copy of the model, as it is fitted to the revealed labels."""
         return deepcopy(self._model)
 
-    @cached_property
+    @_cached
     def embedding(self) -> Any:
-        """A row for each candidate, dense or sparse; for an instance, the mean of its variables'.
-
-        They are a `Tagger`'s word vectors if it has any, and otherwise the features.
-        """
+        """Each candidate's `representation`; for an instance, the mean of its variables'."""
         if self.unit != "instance":
-            return self._representation
-        return self._sums(self._representation, 1 / self.lengths[self.instance])
+            return self.representation
+        return self.sums(self.representation, 1 / self.lengths[self.instance])
 
-    @cached_property
+    @property
+    def matrix(self) -> Matrix:
+        """The features as they are kept: sparse, or rows of the user's dense table."""
+        return self._problem.batch.matrix
+
+    @_cached
     def features(self) -> sparse.csr_array:
         """The sparse feature matrix."""
         shared = self._problem.batch.features
         arrays = tuple(map(read_only, (shared.data, shared.indices, shared.indptr)))
         return sparse.csr_array(arrays, shape=shared.shape)
 
-    @cached_property
+    @_cached
     def repeated(self) -> Flags:
         """Whether each variable is in a further copy of a sentence, which is never asked about.
 
@@ -118,10 +139,10 @@ class Pool:
             return batch.vectors(variables)
         return np.empty((len(variables), 0))
 
-    @cached_property
+    @_cached
     def scores(self) -> Floats:
         """`[variable, label]`: the local scores f_y(x, t), which know nothing of constraints."""
-        return read_only(self._model._scores(self._problem.batch))
+        return read_only(self._model.local_scores(self._problem.batch))
 
     @property
     def prediction(self) -> Ints:
@@ -138,7 +159,7 @@ class Pool:
         """How far that labelling trails the best; inf for a forced or revealed variable."""
         return read_only(self._rivals[1])
 
-    @cached_property
+    @_cached
     def max_marginals(self) -> Floats:
         """`[variable, label]`: the best feasible total with that label there, else -inf."""
         return read_only(self._problem.max_marginals(self._masked, self._model.joint_))
@@ -181,7 +202,7 @@ class Pool:
                 raise ValueError(f"refit needs a learner of the labels {list(self.labels)}")
             if reads_text(model) and not isinstance(batch, WordBatch):
                 raise ValueError("refit cannot train a Tagger on a pool without text")
-            model._check()
+            model.check_params()
             problem = _revealed(model, batch, self.known)
         model, trained_on = clone(self._model if model is None else model), problem
         if instances is not None:
@@ -189,7 +210,7 @@ class Pool:
                 np.asarray(instances, None if np.size(instances) else int)
             ]
             trained_on = _revealed(model, batch.take(chosen), self.known[batch.variables(chosen)])
-        model._train(trained_on)
+        model.train_on(trained_on, self._model.encoder_)
         return self._like(model, problem)
 
     def in_order(self, candidates: ArrayLike) -> Floats:
@@ -214,40 +235,41 @@ class Pool:
         np.minimum.at(least, self.instance, np.where(self.revealed, np.inf, values))
         return least
 
-    def _like(self, model: Learner, problem: Problem) -> "Pool":
-        other = Pool(model, problem, self.unit, self.rng, cost=self.cost, state=self.state)
-        other._fixed, other._open, other.batch_size = self._fixed, self._open, self.batch_size
-        return other
-
-    @cached_property
-    def _representation(self) -> Any:
+    @_cached
+    def representation(self) -> Any:
+        """A dense or sparse row for each variable: a `Tagger`'s word vector, or the features."""
         batch = self._problem.batch
         if isinstance(batch, WordBatch) and batch.codes.shape[1]:
             return batch.vectors(np.arange(batch.n_variables))
         return batch.plain(dense=batch.came_dense)
 
-    def _sums(self, rows: Any, weights: Floats) -> Any:
+    def sums(self, rows: Any, weights: Floats) -> Any:
         """For each instance, the weighted sum of its variables' rows."""
         n, offsets = len(weights), self._problem.batch.offsets
         owners = (weights.astype(rows.dtype), np.arange(n), offsets)
         return sparse.csr_array(owners, shape=(len(offsets) - 1, n)) @ rows
 
-    @cached_property
+    def _like(self, model: Learner, problem: Problem) -> "Pool":
+        other = Pool(model, problem, self.unit, self.rng, cost=self.cost, state=self.state)
+        other._fixed, other.offered, other.batch_size = self._fixed, self.offered, self.batch_size
+        return other
+
+    @_cached
     def _masked(self) -> Floats:
         return self._problem.masked(self.scores, self._fixed)
 
-    @cached_property
+    @_cached
     def _best(self) -> Ints:
         return self._problem.decode(self._masked, self._model.joint_)
 
-    @cached_property
+    @_cached
     def _rivals(self) -> tuple[Ints, Floats]:
         return self._problem.rivals(self._masked, self._model.joint_, self._best)
 
-    @cached_property
+    @_cached
     def _posterior(self) -> tuple[Floats, Floats]:
-        self._model._need_probabilities("this query")
-        return self._model._posterior(self._problem, self._masked, self._best)
+        self._model.need_probabilities("this query")
+        return self._model.posterior_of(self._problem, self._masked, self._best)
 
 
 Query = Callable[[Pool], ArrayLike]

@@ -37,7 +37,7 @@ def worth_reading(pool: Pool) -> Floats:
 
 def _worth(pool: Pool) -> Floats:
     """The doubt about each predicted span, given to its most doubtful word."""
-    if pool._model.probabilistic:
+    if pool.probabilistic:
         worth = 1 - pool.probabilities[np.arange(len(pool)), pool.prediction]
     else:
         worth = doubt(pool)

@@ -5,62 +5,23 @@ its own.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from alcore._utils.arrays import Flags, Ints, Label
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
+from alcore.data.spans import OUTSIDE, split_label
 
 
 def continuations(labels: Sequence[Label]) -> Flags:
     """`[j, k]`: whether label k, directly after label j, is in the same span."""
-    parts = [_split(label) for label in labels]
+    parts = [split_label(label) for label in labels]
     for label, (prefix, _) in zip(labels, parts, strict=True):
         if prefix not in ("B", "I", ""):
             raise ValueError(f"unit='span' takes IOB2 or plain labels, but not {label!r}")
-    table = [[kind == own != "O" and prefix != "B" for prefix, kind in parts] for _, own in parts]
+    table = [[kind == own != OUTSIDE and p != "B" for p, kind in parts] for _, own in parts]
     return np.array(table)
-
-
-def _split(label: Label) -> tuple[str, Label]:
-    if isinstance(label, str) and (label in ("B", "I") or label[:2] in _PREFIXES):
-        return label[0], label[2:]
-    return "", label
-
-
-_PREFIXES = ("B-", "I-", "E-", "S-", "L-", "U-")
-
-
-def write_spans(labels: Sequence[Label]) -> bool:
-    """Whether these are the labels of a scheme such as IOB2 or BIOES."""
-    prefixes = {_split(label)[0] for label in labels if label != "O"}
-    return bool(prefixes & set("BI")) and "" not in prefixes
-
-
-def known_span_f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
-    """F1 of whole spans, over the words whose true label is known: a span ends where those do."""
-    true, predicted = set[Any](), set[Any]()
-    for i, (gold, guess) in enumerate(zip(y_true, y_pred, strict=True)):
-        seen = ["O" if known is None else label for known, label in zip(gold, guess, strict=True)]
-        for found, labels in (true, gold), (predicted, seen):
-            found.update((i, *span) for span in _spans(labels))
-    return 2 * len(true & predicted) / max(len(true) + len(predicted), 1)
-
-
-def _spans(labels: list[Any]) -> list[list[Any]]:
-    spans: list[list[Any]] = []
-    is_open = False
-    for t, label in enumerate(labels):
-        if label is not None and label != "O":
-            prefix, kind = _split(label)
-            if is_open and spans[-1][1:] == [t, kind] and prefix not in ("B", "S", "U"):
-                spans[-1][1] += 1
-            else:
-                spans.append([t, t + 1, kind])
-            is_open = prefix not in ("E", "L", "S", "U")
-    return spans
 
 
 def span_numbers(labels: Sequence[Label], values: Ints, owner: Ints) -> Ints:
@@ -86,13 +47,13 @@ def reveal_spans(problem: Problem, variables: Ints, values: Ints) -> None:
     before = np.flatnonzero(adjacent & ~is_known[:-1] & is_known[1:])
     problem.allowed[last + 1] &= ~joins[known[last]]
     # An I- after a hidden word is no whole span, and needs that word to begin it.
-    inside = np.array([_split(label)[0] == "I" for label in problem.structure.labels])
+    inside = np.array([split_label(label)[0] == "I" for label in problem.structure.labels])
     problem.allowed[before] &= ~(joins & ~inside).T[known[before + 1]]
     problem.legal[:] = 0
-    _free_the_cornered(problem, np.unique(batch.owner[np.append(last, before)]))
+    _relax_infeasible(problem, np.unique(batch.owner[np.append(last, before)]))
 
 
-def _free_the_cornered(problem: Problem, instances: Ints) -> None:
+def _relax_infeasible(problem: Problem, instances: Ints) -> None:
     """Where the ends of spans leave no legal labelling, the labels alone stand."""
     scores = problem.masked(np.zeros(problem.allowed.shape), problem.known)
     joint = np.zeros(problem.n_joint)

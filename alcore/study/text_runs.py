@@ -1,7 +1,6 @@
 """The measurements of the study of text: one corpus and seed at a time, and their summary."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -54,7 +53,7 @@ def _measure(
     askers: list[Any] = []
 
     def watched(seen: Pool) -> Any:
-        askers.append(copy(seen._model))
+        askers.append(seen.model)
         return worth_reading(seen)
 
     ((split, run),) = plan(
@@ -82,7 +81,7 @@ def _sureness(tagger: Tagger, batch: Any, y: list[list[Any]]) -> dict[str, float
     """The expected calibration error is over ten bins of equal width."""
     found = [
         (span[3], span[:3] in true)
-        for own, true in zip(tagger._spans(batch), map(spans, y), strict=True)
+        for own, true in zip(tagger.spans_of(batch), map(spans, y), strict=True)
         for span in own
     ]
     if not found:

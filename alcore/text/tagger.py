@@ -17,14 +17,13 @@ from alcore._utils.checks import positive
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
-from alcore.base.splits import gold_labels
+from alcore.base.splits import gold_labels, known_span_f1
 from alcore.base.structure import listed
 from alcore.base.words import WordBatch
 from alcore.constraints import Constraint
 from alcore.data.corpus import Corpus
 from alcore.data.texts import Texts, Tokenizer, tokenize
 from alcore.learners.likelihood import Probabilistic
-from alcore.selection.spans import known_span_f1
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
 from alcore.text.extracting import (
@@ -157,21 +156,21 @@ class Tagger(Probabilistic):
         found: list[list[TextSpan]] = [[] for _ in texts]
         for group in groups_of_passages(texts, self.tokenizer):
             batch = self.encoder_.encode(as_corpus(texts, group), cache=False)
-            for (i, places), own in zip(group, self._spans(batch), strict=True):
+            for (i, places), own in zip(group, self.spans_of(batch), strict=True):
                 for first, last, kind, confidence in own:
                     start, end = places[first][0], places[last - 1][1]
                     found[i].append(TextSpan(start, end, kind, texts[i][start:end], confidence))
         return found
 
-    def _continued(self) -> Self:
+    def continued(self) -> Self:
         """An unfitted tagger whose next training builds on this one, as its clones' does."""
-        self._check_fitted()
-        self._check_shapes()
+        self.check_fitted()
+        self.check_shapes()
         template: Self = clone(self).set_params(encoder=self.encoder_.pretrained)
         template._earlier = copy(self)
         return template
 
-    def _with_labels(self, new: list[Any]) -> Self:
+    def with_more_labels(self, new: list[Any]) -> Self:
         """An unfitted tagger that has these types or labels too."""
         labels = [*self.labels, *new] if self.fields else extended(list(self.labels), new)
         wider: Self = clone(self).set_params(labels=labels)
@@ -183,19 +182,19 @@ class Tagger(Probabilistic):
         if self.fields:
             check_fields(labels)
 
-    def _spans(self, batch: Batch) -> list[list[SureSpan]]:
+    def spans_of(self, batch: Batch) -> list[list[SureSpan]]:
         problem = Problem(self.structure, batch)
-        scores = problem.masked(self._scores(batch))
+        scores = problem.masked(self.local_scores(batch))
         return sure_spans(problem, scores, self.joint_, self.calibration_)
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         positive("C", self.C)
         tokenize("", self.tokenizer)
         if not isinstance(self.encoder, str | PathLike | None):
             raise ValueError(f"encoder must be a name, a folder or None, not {self.encoder!r:.60}")
 
-    def _check_shapes(self) -> None:
+    def check_shapes(self) -> None:
         """Kernels do not check their indices, so the weights must fit the labels."""
         labels = list(self.structure.labels)
         if labels != self.classes_:
@@ -207,9 +206,9 @@ class Tagger(Probabilistic):
         if not (fits and self.joint_.shape == (self.structure.n_joint,)):
             raise ValueError("the weights do not fit the labels and features")
 
-    def _encoder(self) -> TextEncoder:
+    def new_encoder(self) -> TextEncoder:
         self._check_names()
-        self._check()
+        self.check_params()
         sources = as_sources(self.suggestions)
         given = _located(self.encoder), self.structure.labels, sources, self.tokenizer
         if self._earlier is None:
@@ -240,9 +239,9 @@ class Tagger(Probabilistic):
             self.columns_, self.weights_, self.vector_weights_, self.suggestion_weights_
         )
 
-    def _scores(self, batch: Batch) -> Floats:
+    def local_scores(self, batch: Batch) -> Floats:
         assert isinstance(batch, WordBatch)
-        self._check_shapes()
+        self.check_shapes()
         return self._weights.scores(batch)
 
 

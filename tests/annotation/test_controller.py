@@ -74,7 +74,7 @@ def test_the_whole_pool_can_be_labelled_and_the_last_answer_undone(monkeypatch):
 
 
 def test_questions_keep_coming_while_retraining_is_stuck(monkeypatch):
-    stuck, release, scores = threading.Event(), threading.Event(), al.Perceptron._scores
+    stuck, release, scores = threading.Event(), threading.Event(), al.Perceptron.local_scores
     main = threading.current_thread()
 
     def slow_scores(self, batch):
@@ -83,7 +83,7 @@ def test_questions_keep_coming_while_retraining_is_stuck(monkeypatch):
             assert release.wait(60)
         return scores(self, batch)
 
-    monkeypatch.setattr(al.Perceptron, "_scores", slow_scores)
+    monkeypatch.setattr(al.Perceptron, "local_scores", slow_scores)
     user = citations(y=GOLD[:1] + [None] * 29)
     first = user.widget.controller.queue.round
     assert stuck.wait(60)

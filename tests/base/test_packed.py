@@ -61,7 +61,7 @@ def test_training_on_the_packed_forms_gives_the_same_weights(monkeypatch, option
     for least in 0, np.inf:
         monkeypatch.setattr(packed, "LEAST_PACKED", least)
         model = al.Perceptron.paper(data.structure, **options)
-        problem = Problem(data.structure, batch := model._encoder().encode(data.X))
+        problem = Problem(data.structure, batch := model.new_encoder().encode(data.X))
         problem.reveal(given, data.structure.values(data.y, batch.lengths)[given])
         model._train(problem)
         assert (batch.packed is None) == bool(least)

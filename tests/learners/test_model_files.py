@@ -55,7 +55,7 @@ def path(tmp_path):
 
 
 def scores(fitted, X):
-    return fitted._scores(fitted.encoder_.encode(X))
+    return fitted.local_scores(fitted.encoder_.encode(X))
 
 
 def reloaded(fitted, path, new, rules=()):

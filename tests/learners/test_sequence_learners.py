@@ -29,7 +29,7 @@ def random_features(rng):
 
 
 def bound(model, X, y):
-    batch = model._encoder().encode(X)
+    batch = model.new_encoder().encode(X)
     problem = Problem(model.structure, batch)
     problem.reveal(np.arange(batch.n_variables), model.structure.values(y, batch.lengths))
     return problem

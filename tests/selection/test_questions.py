@@ -12,8 +12,8 @@ from alcore import querying
 from alcore.selection import diversity
 from alcore.selection.coverage import by_coverage
 from alcore.selection.diversity import doubt
-from alcore.selection.questions import choose
 from alcore.selection.stopping import StoppingRule
+from alcore.selection.units import Variables
 
 
 @pytest.fixture(scope="module")
@@ -33,15 +33,20 @@ def linked_pool():
     return make_pool(scores, [-1] * 4, "variable", structure)
 
 
+def choose(count, k):
+    pool = linked_pool()
+    pool.offer(count, np.ones(4, dtype=bool))
+    return Variables(k).choose(pool, querying.max_marginal, np.arange(4))
+
+
 def test_a_subset_skips_a_variable_that_an_earlier_answer_would_settle():
-    arguments = linked_pool(), querying.max_marginal, 2, np.ones(4, dtype=bool), np.arange(4)
-    assert list(choose(*arguments).variables) == [0, 1]
-    together = choose(*arguments, k=2)
+    assert list(choose(2, k=1).variables) == [0, 1]
+    together = choose(2, k=2)
     assert (list(together.variables), list(together.number)) == ([0, 2], [0, 0])
 
 
 def test_a_subset_of_any_size_leaves_out_what_its_other_answers_settle():
-    asked = choose(linked_pool(), querying.max_marginal, 4, np.ones(4, bool), np.arange(4), k=4)
+    asked = choose(4, k=4)
     assert (list(asked.variables), list(asked.number)) == ([0, 2, 3, 1], [0, 0, 0, 1])
 
 

@@ -181,7 +181,7 @@ def test_a_tagger_is_built_on_from_another_working_folder(folder, monkeypatch):
     monkeypatch.chdir(folder.parent)
     tagger = al.Tagger(["LOC"], encoder=folder.name).fit(X, Y)
     monkeypatch.chdir(folder)
-    assert tagger._continued().fit([row[1:] for row in X], [row[1:] for row in Y]).predict(X) == Y
+    assert tagger.continued().fit([row[1:] for row in X], [row[1:] for row in Y]).predict(X) == Y
 
 
 def test_missing_weights_are_not_made_up(folder):

@@ -15,7 +15,7 @@ FEW = [row if i % 7 == 0 else [None] * len(row) for i, row in enumerate(Y)]
 
 def suggested(text, suggestions):
     tagger = al.Tagger(["PER", "LOC"], suggestions=suggestions)
-    values = tagger._encoder().encode(al.read([text], tokenizer="words")).suggested[:, 0]
+    values = tagger.new_encoder().encode(al.read([text], tokenizer="words")).suggested[:, 0]
     return " ".join("-" if k < 0 else tagger.structure.labels[k] for k in values)
 
 

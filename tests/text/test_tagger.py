@@ -279,7 +279,7 @@ def test_a_very_long_text_is_tagged_in_passages(tagger, monkeypatch):
 
 
 def test_the_softmax_is_scikit_learns():
-    batch = al.Tagger(["a"])._encoder().encode(X[::9])
+    batch = al.Tagger(["a"]).new_encoder().encode(X[::9])
     words = np.arange(batch.n_variables)
     values, weights = words % 3, 1.0 + words % 2
     examples = softmax.Examples.of(words, values, weights, sees=False)

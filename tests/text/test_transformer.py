@@ -110,7 +110,7 @@ def test_a_tagger_that_read_words_without_spaces_keeps_its_pieces(tmp_path):
         ((span,),) = tagger.extract(["The letter was from Lovelace Ada ."])
         assert (span.text, span.confidence) == ("Ada", pytest.approx(0.8097, abs=0.002))  # as saved
     codes = old.encoder_.encode(X).codes
-    assert np.array_equal(old._continued().fit(X, Y).encoder_.encode(X).codes, codes)
+    assert np.array_equal(old.continued().fit(X, Y).encoder_.encode(X).codes, codes)
     assert np.array_equal(old.encoder_.encode(X, cache=False).codes, codes)
     assert not np.array_equal(new.encoder_.encode(X).codes, codes)
     al.save_model(new, tmp_path / "new")

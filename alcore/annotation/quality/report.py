@@ -92,7 +92,7 @@ def measure(sheet: Sheet, guess: Labellings) -> Report:
 def predictions(sheet: Sheet, model: Learner) -> Labellings:
     """What a trainer's model makes of the audit's finished instances, with all labels hidden."""
     batch = sheet.batch.take(audit.finished(sheet))
-    return sheet.structure.name(model._predict(Problem(sheet.structure, batch)), batch.offsets)
+    return sheet.structure.name(model.best_values(Problem(sheet.structure, batch)), batch.offsets)
 
 
 def with_curve(report: Report, sheet: Sheet, train: Callable[[Ints], Learner]) -> Report:

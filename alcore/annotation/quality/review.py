@@ -72,7 +72,7 @@ def _leads(pool: Pool, values: Ints, only: int | None = None) -> Floats:
     rows = slice(None) if only is None else slice(only, only + 1)
     values = values[rows]
     every = np.arange(len(values))
-    if pool._model.probabilistic:
+    if pool.probabilistic:
         p = np.clip(pool.probabilities[rows][every, values], 1e-300, 1 - 1e-16)
         return np.log(p / (1 - p))
     totals = pool.max_marginals[rows].copy()

@@ -21,7 +21,7 @@ def detached(model: Learner) -> Learner:
 
 def predict_with(model: Learner, data: Data, sheet: Sheet) -> Ints:
     """The model's best value for every variable that agrees with the sheet's labels."""
-    model._check_fitted()
+    model.check_fitted()
     if foreign := [x for x in model.structure.labels if x not in sheet.structure.labels]:
         raise ValueError(f"the model has the label {foreign[0]!r}; pass it to add_label first")
     offsets, lengths = sheet.batch.offsets, sheet.batch.lengths

@@ -12,8 +12,8 @@ from alcore.annotation.log.history import History
 from alcore.annotation.pool.reserve import Reserve
 from alcore.annotation.state.marking import span_around
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Replay
-from alcore.annotation.state.side_pool import SidePool
-from alcore.annotation.state.trainer import Round
+from alcore.annotation.state.shares import Share
+from alcore.annotation.state.trainer import Round, Snapshot
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
@@ -86,6 +86,7 @@ class Sheet:
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
         self.skipped, self.disputed = np.zeros((2, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
+        self._share: Share | None = None
         self.turn, self.confirmed, self.checked = np.full((3, len(start)), FROM_THE_START)
         # Then no label breaks a rule, and none settles another.
         self._is_free = structure.unrestricted and len(structure.labels) > 1 and not batch.shapes
@@ -102,7 +103,7 @@ class Sheet:
         for first in range(0, len(batch), _AT_ONCE):
             self._infer(np.arange(first, min(first + _AT_ONCE, len(batch))))
         for i in self._copies:
-            self._share(i)
+            self._follow_copies(i)
         self.hold()
 
     def hold(self) -> None:
@@ -120,6 +121,14 @@ class Sheet:
     def trainable(self) -> Ints:
         """`given` without the audit's labels."""
         return np.where(self.held[self.batch.owner], UNKNOWN, self.given)
+
+    def snapshot(self, given: Ints | None = None) -> Snapshot:
+        """What a trainer takes: by default the labels as they are now."""
+        return Snapshot(self.trainable() if given is None else given, self.held, self._share)
+
+    def keep_to(self, share: Share) -> None:
+        """Ask only about one person's share of the pool."""
+        self._share, self.mine = share, share.mine
 
     def replaced(self) -> Ints:
         """`start` where the user has answered or cleared it since the log was opened."""
@@ -203,7 +212,7 @@ class Sheet:
         for first in range(0, len(instances), _AT_ONCE):
             self._infer(np.array(instances[first : first + _AT_ONCE]))
         for i in instances:
-            self._share(i)
+            self._follow_copies(i)
 
     def replay(self, i: int) -> Replay:
         """Who said what about instance i."""
@@ -238,7 +247,7 @@ class Sheet:
         variables = self.batch.variables(self.follows[instances])
         problem = self.problem(instances, self.given[variables])
         close_spans(problem, self.whole[variables])
-        return SidePool(model, problem, "variable", np.random.default_rng(0))
+        return Pool(model, problem, "variable", np.random.default_rng(0))
 
     def completed(self, model: Learner, prediction: Ints) -> Ints:
         """A trainer's prediction, made again where the sheet knows more than the trainer."""
@@ -300,7 +309,7 @@ class Sheet:
             return True
         return bool(relaxed) and not replay.is_overruled and len(replay.opinions) > 1
 
-    def _share(self, i: int) -> None:
+    def _follow_copies(self, i: int) -> None:
         """Of equal instances, only the one with the most labels is asked about.
 
         The others take its labels, unless they were given some that it lacks.

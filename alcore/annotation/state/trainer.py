@@ -1,6 +1,7 @@
 """Retraining and ranking over the whole pool: one round of `simulate`, for a person."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from threading import RLock
 
 import numpy as np
@@ -17,9 +18,8 @@ from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.words import WordBatch
 from alcore.data.spans import is_prefixed, split_label
-from alcore.loop import Strategy
+from alcore.loop import Loop, Strategy
 from alcore.selection.pool import Pool
-from alcore.selection.questions import choose
 
 
 @dataclass(frozen=True)
@@ -49,120 +49,126 @@ class Round:
         return (below / max(len(self.margins), 1)).tolist()
 
 
-class Trainer:
-    """What it returns depends on the labels that it is handed, never on earlier calls.
-
-    It shares nothing that changes with a `Sheet`, so it can work in another thread. A model that
-    is fitted already is used as it is.
+@dataclass(frozen=True)
+class Snapshot:
+    """All that a trainer needs of the labelling at one moment. None of it changes afterwards.
 
     Attributes:
-        hidden: the audited variables, which no model is trained on. Replace it; never change it.
+        given: the labels to train on.
+        held: the instances that no model may see, even without their labels.
         share: this person's part of the pool, if they are in a team.
+    """
+
+    given: Ints
+    held: Flags
+    share: Share | None
+
+
+class Trainer:
+    """The `Loop` for a person, whose labels can also be taken back, and who may ask again.
+
+    What it returns depends on the snapshot that it is handed, never on earlier calls, so it can
+    work in another thread. A model that is fitted already is used as it is.
+
+    Args:
         starts_fitted: whether the model knows something before the first label.
     """
 
     def __init__(
-        self, model: Learner, encoder: Encoder, batch: Batch, strategy: Strategy, seed: int
+        self,
+        model: Learner,
+        encoder: Encoder,
+        batch: Batch,
+        strategy: Strategy,
+        seed: int,
+        *,
+        starts_fitted: bool,
     ) -> None:
+        self._template, self._is_fixed = model, hasattr(model, "encoder_")
+        self._seed, self._starts_fitted, self._lock = seed, starts_fitted, RLock()
         # A structure fills caches as it works, so this thread has its own copy.
-        self._template, self._encoder, self._strategy = clone(model), encoder, strategy
-        self._problem = Problem(self._template.structure, batch)
-        self._fitted = model if hasattr(model, "encoder_") else None
-        self._model: Learner | None = None
-        self._lock = RLock()
-        self._seed = seed
-        self.hidden: Flags = np.zeros(batch.n_variables, dtype=bool)
-        self.share: Share | None = None
-        self.starts_fitted = False
-        self._seen: tuple[Flags, Problem] = self.hidden, self._problem
-        self._state: dict[object, object] = {}  # what a query keeps between its rounds
-        self._order = strategy.tie_order(batch, np.random.default_rng([seed, 0]))
+        self._loop = Loop(clone(model), encoder, batch, strategy, np.random.default_rng([seed, 0]))
+        self._held: Flags | None = None  # as of the last training that came to its end
+        self._part = self._loop.problem
+        if self._is_fixed:
+            self._loop.model = model
 
     def spare(self) -> "Trainer":
         """Another for the same pool, to try other labels on while this keeps its model."""
-        model, batch = self._fitted or self._template, self._problem.batch
-        other = Trainer(model, self._encoder, batch, self._strategy, self._seed)
-        other.hidden = self.hidden
-        return other
+        loop = self._loop
+        arguments = self._template, loop.encoder, loop.problem.batch, loop.strategy, self._seed
+        return Trainer(*arguments, starts_fitted=self._starts_fitted)
 
-    def train(self, given: Ints) -> Learner:
+    def train(self, labels: Snapshot) -> Learner:
         """A model that is fitted to these labels."""
-        if self._fitted is not None:
-            return self._fitted
         with self._lock:
-            problem, hidden = self._problem, self.hidden
-            given = np.where(hidden, UNKNOWN, given)
-            changed = np.flatnonzero(given != problem.known)
-            if len(changed) or self._model is None or self._seen[0] is not hidden:
-                self._model = None
-                self._strategy.reveal(problem, changed, given[changed])
-                model = clone(self._template)
-                model._train(self._without(hidden))
-                model.encoder_, model.n_relaxed_ = self._encoder, len(problem.relaxed)
-                self._model = model
-            return self._model
+            loop = self._loop
+            changed = np.flatnonzero(labels.given != loop.problem.known)
+            if not self._is_fixed and (len(changed) or labels.held is not self._held):
+                was_held, self._held = self._held, None
+                loop.tell(changed, labels.given[changed])
+                loop.model = clone(self._template)
+                loop.retrain(self._without(labels.held, is_new=labels.held is not was_held))
+                self._held = labels.held
+            return loop.model
 
-    def predict(self, given: Ints) -> Ints:
+    def predict(self, labels: Snapshot) -> Ints:
         """The best value of every variable that agrees with the given ones."""
         with self._lock:
-            return self._pool(given).prediction
+            return self._pool(labels).prediction
 
-    def round(self, given: Ints, askable: Flags, count: int, n_random: int = 0) -> Round:
+    def round(self, labels: Snapshot, askable: Flags, count: int, n_random: int = 0) -> Round:
         """Retrain, and choose questions."""
         with self._lock:
-            pool = self._pool(given)
-            own = askable & ~self.share.common if self.share else askable
-            ranked = self._choose(pool, self._strategy.query, count, own, self._order)
-            if self.share:
-                ranked = self.share.mixed(ranked, self._problem.known, askable, count)
+            pool, loop, share = self._pool(labels), self._loop, labels.share
+            ranked = self._ask(loop, count, askable & ~share.common if share else askable)
+            if share:
+                ranked = share.mixed(ranked, labels.given, askable, count)
             drawn = []
             if n_random:
-                order = pool.rng.permutation(len(self._order))
-                drawn = self._choose(pool, querying.random, n_random, askable, order)
-            model, n_labels = pool._model, int(pool.revealed.sum())
-            margins = None if model.probabilistic else np.abs(pool.margin[askable])
-            return Round(
-                model, ranked, drawn, n_labels, pool.prediction, margins, self._has_basis()
-            )
+                at_random = copy(loop)
+                at_random.strategy = replace(loop.strategy, query=querying.random)
+                at_random.order = pool.rng.permutation(len(loop.order))
+                drawn = self._ask(at_random, n_random, askable)
+            margins = None if pool.probabilistic else np.abs(pool.margin[askable])
+            n_labels, has_basis = int(pool.revealed.sum()), self._has_basis()
+            return Round(loop.model, ranked, drawn, n_labels, pool.prediction, margins, has_basis)
 
-    def _without(self, hidden: Flags) -> Problem:
+    def _without(self, held: Flags, *, is_new: bool) -> Problem:
         """The problem without the audited instances, as a learner may use unlabelled ones too."""
-        whole = self._problem
-        if self._seen[0] is not hidden:
-            self._seen = hidden, whole
-            if hidden.any() and not hidden.all():
-                kept = np.setdiff1d(np.arange(len(whole.batch)), whole.batch.owner[hidden])
-                self._seen = hidden, Problem(whole.structure, whole.batch.take(kept))
-        if (part := self._seen[1]) is not whole:
-            known = whole.known[~hidden]
-            changed = np.flatnonzero(known != part.known)
-            self._strategy.reveal(part, changed, known[changed])
-        return part
+        whole = self._loop.problem
+        if held.all() or not held.any():
+            return whole
+        if is_new:
+            self._part = Problem(whole.structure, whole.batch.take(np.flatnonzero(~held)))
+        known = whole.known[~held[whole.batch.owner]]
+        changed = np.flatnonzero(known != self._part.known)
+        self._loop.strategy.unit.reveal(self._part, changed, known[changed])
+        return self._part
 
     def _has_basis(self) -> bool:
         """A model that has seen no label, or one type of span alone, sees it everywhere."""
-        batch, labels = self._problem.batch, self._problem.structure.labels
-        has_suggestions = isinstance(batch, WordBatch) and batch.suggested.shape[1]
-        if has_suggestions or self.starts_fitted:
+        problem = self._loop.problem
+        batch, labels = problem.batch, problem.structure.labels
+        if self._starts_fitted or (isinstance(batch, WordBatch) and batch.suggested.shape[1]):
             return True
-        seen = np.flatnonzero(np.bincount(self._problem.known + 1)[1:])
+        seen = np.flatnonzero(np.bincount(problem.known + 1)[1:])
         return len({split_label(labels[k])[1] for k in seen}) > is_prefixed(labels)
 
-    def _pool(self, given: Ints) -> Pool:
-        model = self.train(given)
-        rng = np.random.default_rng([self._seed, 1, int((self._problem.known >= 0).sum())])
-        unit, cost = self._strategy.unit, self._strategy.cost
-        return Pool(model, self._problem, unit, rng, cost=cost, state=self._state)
+    def _pool(self, labels: Snapshot) -> Pool:
+        self.train(labels)
+        n_labels = int(np.count_nonzero(labels.given != UNKNOWN))
+        self._loop.rng = np.random.default_rng([self._seed, 1, n_labels])
+        self._loop.look()
+        return self._loop.pool
 
-    def _choose(
-        self, pool: Pool, query: querying.Query, count: int, askable: Flags, order: Ints
-    ) -> list[Asked]:
+    def _ask(self, loop: Loop, count: int, askable: Flags) -> list[Asked]:
         if not askable.any():
             return []
-        batch, k = self._problem.batch, self._strategy.k
-        variables, question = choose(pool, query, count * k, askable, order, k=k)
+        batch = loop.problem.batch
+        chosen = loop.ask(count * loop.strategy.unit.k, askable).first(count)
         asked: dict[int, Asked] = {}
-        for v, q in zip(variables.tolist(), question.tolist(), strict=True):
+        for v, q in zip(chosen.variables.tolist(), chosen.number.tolist(), strict=True):
             i = int(batch.owner[v])
             asked.setdefault(q, (i, []))[1].append(v - int(batch.offsets[i]))
-        return [(i, sorted(positions)) for _, (i, positions) in sorted(asked.items())[:count]]
+        return [(i, sorted(positions)) for i, positions in asked.values()]

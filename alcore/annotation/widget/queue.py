@@ -86,8 +86,8 @@ class Queue:
     def _job(self) -> Callable[[], tuple[Round, Trainer, int]]:
         """A round on a copy of the labels as they are now, which can run without the lock."""
         sheet, trainer = self._session.sheet, self._session.trainer
-        given, askable, seen = sheet.given.copy(), sheet.candidates(), self._session.history.count
-        return lambda: (trainer.round(given, askable, AHEAD, n_random=AHEAD), trainer, seen)
+        labels, askable, seen = sheet.snapshot(), sheet.candidates(), self._session.history.count
+        return lambda: (trainer.round(labels, askable, AHEAD, n_random=AHEAD), trainer, seen)
 
     def _take(self, round: Round, trainer: Trainer, seen: int) -> None:
         self.round, self._trainer, self._seen = round, trainer, seen
@@ -98,13 +98,12 @@ class Queue:
             with session.lock:
                 job, trainer = self._job(), session.trainer
                 # After resuming, the rule has no earlier model to compare with, so one is made.
-                earlier = (
-                    session.sheet.earlier(stopping.SPAN) if self._watched is not trainer else None
-                )
+                sheet, is_new = session.sheet, self._watched is not trainer
+                earlier = sheet.snapshot(sheet.earlier(stopping.SPAN)) if is_new else None
             try:
                 if earlier is not None:
                     self.rule, self._watched = stopping.StoppingRule(), trainer
-                    if (n_labels := int(np.sum(earlier != UNKNOWN))) >= stopping.FEWEST:
+                    if (n_labels := int(np.sum(earlier.given != UNKNOWN))) >= stopping.FEWEST:
                         self.rule.update(n_labels, trainer.predict(earlier))
                 done, error = job(), ""
             except Exception as cause:  # no cell is running that could show it

@@ -74,8 +74,8 @@ class MaxMargin(Learner):
         self.progress = progress
         self.random_state = random_state
 
-    def _check(self) -> None:
-        super()._check()
+    def check_params(self) -> None:
+        super().check_params()
         one_of("loss", self.loss, LOSSES)
         positive("C", self.C)
         number("tol", self.tol, 0)
@@ -134,7 +134,7 @@ class MaxMargin(Learner):
         local, joint = examples.split(w)
         self.weights_, self.joint_ = examples.basis @ local, joint.copy()
         if self.structure.own_loss:
-            self.joint_ = self.structure.calibrate(self._scores(problem.batch), problem.known)
+            self.joint_ = self.structure.calibrate(self.local_scores(problem.batch), problem.known)
         self.n_iter_ = len(history)
         self.history_ = pd.DataFrame(history, np.arange(1, len(history) + 1), HISTORY)
         self._solution = layout and (self._task(), layout, planes.outputs, planes.alpha / self.C)

@@ -93,21 +93,21 @@ class Collective(Structure):
             ties: for each token its word, or any other key, or `None` to tie it to nothing.
             documents: a key for each sequence. Ties hold within a document; the default is one.
         """
-        model._check_fitted()
+        model.check_fitted()
         if not isinstance(model.structure, Chain | Collective):
             raise ValueError(f"the model must be over a Chain, not {model.structure!r:.60}")
         if model.structure.labels != self.labels:
             raise ValueError(
                 f"the model has the labels {model.structure.labels}, not {self.labels}"
             )
-        batch = model._encode(X)
+        batch = model.batch_of(X)
         members, shapes = _documents(batch.lengths.tolist(), batch.shapes, ties, documents)
         order = np.fromiter(chain.from_iterable(members), np.int64)
         variables, offsets = batch.variables(order), np.cumsum([0, *map(len, shapes)])
         joined = Batch(sparse.csr_array((len(variables), 0)), offsets, dict(enumerate(shapes)))
         problem = Problem(self, joined)
         values = np.empty_like(variables)
-        scores = problem.masked(model._scores(batch)[variables])
+        scores = problem.masked(model.local_scores(batch)[variables])
         values[variables] = problem.decode(scores, model.joint_)
         return self.name(values, batch.offsets)
 
