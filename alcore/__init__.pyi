@@ -9,7 +9,7 @@ from .annotation import ActiveLearner, RuleError
 from .base.instances import Instance
 from .constraints import AtMostOne, Follows, Forbid, Requires, Rule
 from .data.brackets import brackets
-from .data.corpora.extraction import load_cora
+from .data.corpora.loaders import load_cora
 from .data.corpora.semantic_roles import load_srl
 from .data.corpus import Corpus
 from .data.features.lexicon import Lexicon
@@ -27,8 +27,8 @@ from .data.metrics import (
 )
 from .data.readers.alignments import read_alignments
 from .data.readers.conll import read_conll
+from .data.readers.formats import read
 from .data.readers.rankings import read_letor
-from .data.readers.reading import read
 from .data.readers.tagged import read_tagged
 from .data.readers.trees import read_trees
 from .labeling import Labeling

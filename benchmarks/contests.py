@@ -19,7 +19,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 
 import alcore as al
 from alcore.base.problem import Problem
-from alcore.data.corpora.extraction import load_conll2000
+from alcore.data.corpora.loaders import load_conll2000
 
 ORACLES = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracles.py"))
 STEPS = (13, 16, 20, 25, 32, 40, 50, 63, 80, 100)

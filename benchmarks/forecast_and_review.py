@@ -16,8 +16,7 @@ import pandas as pd
 import alcore as al
 from alcore.annotation.quality import report, scoring
 from alcore.annotation.state.marking import kinds, span_around
-from alcore.data.corpora.entities import load_anem, load_uner, load_wikigold
-from alcore.data.corpora.extraction import load_conll2002
+from alcore.data.corpora.loaders import load_anem, load_conll2002, load_uner, load_wikigold
 from alcore.data.spans import OUTSIDE, is_prefixed, spans
 
 DEVELOPMENT = {"WikiGold": load_wikigold, "AnEM": load_anem}

@@ -12,7 +12,7 @@ import numpy as np
 
 import alcore as al
 from alcore import study
-from alcore.data.corpora.entities import load_anem, load_uner, load_wikigold
+from alcore.data.corpora.loaders import load_anem, load_uner, load_wikigold
 from alcore.simulation import plan
 from alcore.study.text_tasks import text_task
 

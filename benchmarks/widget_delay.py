@@ -23,7 +23,7 @@ OPEN = """
 import resource, sys, time
 import numpy as np
 import alcore as al
-from alcore.data.corpora.extraction import load_conll2000
+from alcore.data.corpora.loaders import load_conll2000
 
 chunks = load_conll2000("train")
 lengths = np.resize([len(tokens) for tokens in chunks.tokens], {tokens})

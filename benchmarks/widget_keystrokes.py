@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 import alcore as al
-from alcore.data.corpora.entities import load_wikigold
+from alcore.data.corpora.loaders import load_wikigold
 from alcore.data.spans import spans
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

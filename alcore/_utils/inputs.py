@@ -2,7 +2,8 @@
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from alcore._utils.json_lines import opens_log
@@ -18,6 +19,17 @@ def remember(path: str | os.PathLike[str]) -> None:
 def forget(path: str | os.PathLike[str]) -> None:
     """Note that what was read under this name is no longer there, or was never the user's input."""
     _READ.discard(os.path.realpath(path))
+
+
+@contextmanager
+def unremembered(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Within this block, reading a file does not make it the user's input."""
+    is_input = was_read(path)
+    try:
+        yield
+    finally:
+        if not is_input:
+            forget(path)
 
 
 def was_read(path: str | os.PathLike[str]) -> bool:

@@ -1,6 +1,8 @@
 """Text files, however they were saved."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -29,6 +31,17 @@ def read_lines(path: Source, encoding: str | None = None) -> list[str]:
     lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
     # Files that were joined end to end have a byte-order mark at each seam.
     return [line.removeprefix("\ufeff") for line in lines] if "\ufeff" in text else lines
+
+
+def trimmed_lines(path: Source, encoding: str | None = None) -> list[str]:
+    """The lines of a file, `trimmed`."""
+    return trimmed(read_lines(path, encoding))
+
+
+def trimmed(lines: Iterable[str]) -> list[str]:
+    """Lines without margins, and with accents composed: macOS may store them apart."""
+    bare = (line.strip(" \t") if line.strip() else "" for line in lines)
+    return [unicodedata.normalize("NFC", line) for line in bare]
 
 
 def read_text(path: Source, encoding: str | None = None) -> str:

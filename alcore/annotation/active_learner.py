@@ -20,10 +20,11 @@ from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
 from alcore.annotation.state import predicting
 from alcore.annotation.state.sheet import Question
-from alcore.annotation.whole_spans import Labelled
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
 from alcore.base.spaces import UNKNOWN
+from alcore.data.readers import exports, formats
+from alcore.data.readers.writing import Export
 from alcore.data.spans import OUTSIDE
 from alcore.loop import Strategy
 from alcore.querying import Query
@@ -210,7 +211,7 @@ class ActiveLearner:
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
-        return exporting.frame(self._labelled(predict))
+        return exports.frame(self._labelled(predict))
 
     def export(
         self,
@@ -232,9 +233,9 @@ class ActiveLearner:
             audit: write the audit alone. Otherwise alcore's formats mark it, and the others leave
                 it out.
         """
-        path, format = exporting.target(path, format)
+        path, format = formats.target(path, format)
         if predict is None:
-            predict = format in exporting.WITH_SOURCES and not audit
+            predict = format in formats.WITH_SOURCES and not audit
         with self._session.lock:
             sheet, history = self._session.sheet, self._session.history
             corpus = exporting.part(self._labelled(predict), sheet, format, audit=audit)
@@ -289,7 +290,7 @@ class ActiveLearner:
             if taken := np.count_nonzero(is_taken & (sheet.given != UNKNOWN)):
                 warn(f"{taken} label(s) are in the audit's documents, so training leaves them out")
 
-    def _labelled(self, predict: bool | Learner) -> Labelled:
+    def _labelled(self, predict: bool | Learner) -> Export:
         resuming.check_nothing_is_missed(self._session.history)
         with self._session.lock:
             values = self._session.completed(predict)

@@ -1,32 +1,21 @@
 """Which files an export may replace: those that hold nothing that it lacks."""
 
-import csv
 import hashlib
 import json
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from alcore._utils.arrays import Ints
 from alcore._utils.caching import cache_folder
-from alcore._utils.inputs import forget, input_refused, was_read
-from alcore._utils.limits import check_file
-from alcore._utils.text import read_lines
+from alcore._utils.inputs import input_refused
 from alcore.annotation.log.history import History
-from alcore.annotation.whole_spans import Labelled
-from alcore.data.readers.exports import CONLL_HEADER
-from alcore.data.readers.reading import read
-from alcore.data.readers.records import VERSION_KEY
-from alcore.data.readers.tables import EXPORTED
-from alcore.data.spans import spans
-from alcore.data.texts import Texts
-
-_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
+from alcore.data.readers.exports import has_only_export_fields
+from alcore.data.readers.formats import look_at
+from alcore.data.readers.writing import Export
 
 
 class Origin(NamedTuple):
@@ -42,7 +31,7 @@ class Origin(NamedTuple):
         return [n, m, hashlib.sha256(content).hexdigest()]
 
 
-def check(path: Path, new: Path, corpus: Labelled, origin: Origin) -> None:
+def check(path: Path, new: Path, corpus: Export, origin: Origin) -> None:
     """Refuse to replace the file at `path` by `new`, an export of `corpus`, if work would be lost.
 
     Nothing is, if it is an unedited export of the same origin, which still has all its labels.
@@ -52,7 +41,7 @@ def check(path: Path, new: Path, corpus: Labelled, origin: Origin) -> None:
         return
     if _is_from(path, origin) or _is_within(path, new):
         return
-    if not _has_only_export_fields(path) or not _has_only_export_fields(new):
+    if not has_only_export_fields(path) or not has_only_export_fields(new):
         raise input_refused(path, "it is no export of these answers, or was edited since")
     try:
         old = look_at(path)
@@ -82,17 +71,6 @@ def note_export(path: Path, origin: Origin) -> None:
         receipt.write_text(json.dumps(origin.receipt()))
 
 
-def look_at(path: Path) -> Texts:
-    """Read a file without a warning, and without making it the user's input."""
-    is_input = was_read(path)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return read(path)
-    finally:
-        if not is_input:
-            forget(path)
-
-
 def _from_people(labels: list[Any], sources: list[str | None]) -> set[tuple[int, str]]:
     return {(t, str(x)) for t, x in enumerate(labels) if sources[t] in ("given", "audit")}
 
@@ -119,36 +97,3 @@ def _is_within(path: Path, new: Path) -> bool:
     old, ours = path.read_bytes(), new.read_bytes()
     end = b"\n" if ours.startswith(b"{") else b"\n\n"
     return set(old.split(end)) <= set(ours.split(end))
-
-
-def _has_only_export_fields(path: Path) -> bool:
-    """Whether alcore wrote a file, and no column, field, span or comment was added to it since."""
-    is_input = was_read(path)
-    try:
-        check_file(path)
-        lines = read_lines(path)
-        first = next(filter(str.strip, lines), "")
-        if first.split() == CONLL_HEADER.split():
-            ours = first, "# newdoc", "# guesses = "
-            rows = (x.rstrip("\t") for x in lines if x.strip() and not x.startswith(ours))
-            return all(len(row.split("\t" if "\t" in row else None)) == 3 for row in rows)
-        if first.lstrip().startswith("{"):
-            return all(map(_is_plain_record, map(json.loads, filter(str.strip, lines))))
-        table = csv.reader(lines[lines.index(first) :], delimiter=max(",\t;", key=first.count))
-        header = [name.strip().casefold() for name in next(table, ())]
-        width = sum(name in header for name in EXPORTED)
-        added = (cell for row in chain([header], table) for cell in row[width:])
-        return "source" in header and tuple(header[:width]) == EXPORTED[:width] and not any(added)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, csv.Error):
-        return False
-    finally:
-        if not is_input:
-            forget(path)
-
-
-def _is_plain_record(record: dict[str, Any]) -> bool:
-    offsets, marked = record["offsets"], record["spans"]
-    found = spans(record["labels"]) if marked else []
-    written = {(offsets[a][0], offsets[b - 1][1], kind) for a, b, kind in found}
-    is_plain = record.keys() - _FIELDS == {VERSION_KEY}
-    return is_plain and {(span["start"], span["end"], span["label"]) for span in marked} <= written

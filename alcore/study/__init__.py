@@ -4,14 +4,14 @@ It may import all of alcore, and nothing else imports it.
 """
 
 from alcore.data.corpora.cranfield import load_cranfield
-from alcore.data.corpora.extraction import (
+from alcore.data.corpora.loaders import (
     load_conll2000,
     load_conll2002,
     load_gazetteers,
     load_names,
+    load_xlwa,
 )
 from alcore.data.corpora.treebank import load_treebank
-from alcore.data.corpora.xlwa import load_xlwa
 from alcore.data.features.links import Dice
 from alcore.study import cliques, comparison, figures, plots, schedules, tagging
 from alcore.study.baselines import crfsuite

@@ -15,7 +15,7 @@ from alcore.base.encoding import Encoder
 from alcore.base.instances import Dataset
 from alcore.base.structure import Structure
 from alcore.data.corpora.semantic_roles import load_srl, role_structure
-from alcore.data.readers.conll2004 import is_release
+from alcore.data.readers.roles import is_release
 from alcore.synthetic import make_synthetic
 
 Stamp = tuple[tuple[int, int], ...]

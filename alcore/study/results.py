@@ -19,7 +19,7 @@ from pandas.api.types import is_integer_dtype, is_numeric_dtype
 from alcore import __version__
 from alcore._utils.caching import PACKAGE, cache_folder
 from alcore._utils.files import atomic_write
-from alcore.data.readers.tables import guard
+from alcore.data.readers.exports import guard
 
 #: The version of the manifest and of the tables that it lists.
 FORMAT = 2

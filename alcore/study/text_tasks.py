@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.checks import one_of
-from alcore.data.corpora.entities import load_anem, load_uner, load_wikigold
-from alcore.data.corpora.extraction import load_conll2002, load_cora
+from alcore.data.corpora.loaders import (
+    load_anem,
+    load_conll2002,
+    load_cora,
+    load_uner,
+    load_wikigold,
+)
 from alcore.data.corpus import Corpus
 from alcore.data.metrics import span_f1, token_f1
 from alcore.text.tagger import Tagger

@@ -20,10 +20,11 @@ from toy_news import NAMES, SENTENCES
 from typer.testing import CliRunner
 
 import alcore as al
-from alcore.annotation import exporting, other_tools
+from alcore.annotation import exporting
 from alcore.annotation.log.history import History
 from alcore.annotation.overwriting import Origin
-from alcore.annotation.whole_spans import Labelled
+from alcore.data.readers import json_files
+from alcore.data.readers.writing import Export, in_iob2
 from alcore.data.spans import span_labels, spans
 from alcore.data.texts import SOURCES, spaced
 
@@ -117,7 +118,7 @@ def test_datasets_loads_json_lines_with_null_for_unknown(learner, tmp_path, form
 
 
 def test_labels_that_come_too_late_for_datasets_are_told(tmp_path, monkeypatch):
-    monkeypatch.setattr(other_tools, "_FIRST_CHUNK", 100)
+    monkeypatch.setattr(json_files, "_FIRST_CHUNK", 100)
     y = [[None]] * 5 + [["year"]]
     learner = al.ActiveLearner(model(), al.read([f"word{i}" for i in range(6)]), y)
     with pytest.warns(UserWarning, match="chunksize=") as caught:
@@ -200,7 +201,7 @@ def corpus(rng, *, plain, unknown):
     text = [" ".join(row) for row in tokens]
     offsets, whole = list(map(spaced, tokens)), [[False] * len(row) for row in tokens]
     fields = {"text": text, "offsets": offsets, "sources": sources, "whole": whole}
-    return Labelled(tokens, y, **fields, numbers=list(range(len(y))), replaced=y)
+    return Export(tokens, y, **fields, numbers=list(range(len(y))), replaced=y)
 
 
 def round_trips(tmp_path, format, unknown):
@@ -209,7 +210,7 @@ def round_trips(tmp_path, format, unknown):
     origin = Origin(np.zeros(0, int), History(None))
     for seed in range(40):
         written = corpus(random.Random(seed), plain=seed % 4 == 0, unknown=unknown * (seed % 2))
-        if format == "spacy" and not all(map(any, other_tools._iob2(written))):
+        if format == "spacy" and not all(map(any, in_iob2(written))):
             continue
         exporting.write(tmp_path / f"{seed}{name}", format, written, origin)
         with warnings.catch_warnings(action="ignore"):

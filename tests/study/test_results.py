@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot as plt
 
-from alcore.data.readers.tables import guard
+from alcore.data.readers.exports import guard
 from alcore.study import areas, cli, compare, figures, labels_saved, plots, read_table, results
 from alcore.study import savings as mean_savings
 

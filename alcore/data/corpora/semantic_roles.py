@@ -12,10 +12,9 @@ from alcore._utils.text import Source
 from alcore.base.instances import Dataset, Instance
 from alcore.constraints import AtMostOne, Constraint, Requires
 from alcore.data.corpora.fetching import corpus_file, named_folders
-from alcore.data.corpora.propbank import read_wsj
+from alcore.data.corpora.treebank import read_wsj
 from alcore.data.features.arguments import argument_features
-from alcore.data.readers.conll2004 import RELEASE, SPLITS, is_release, read_release
-from alcore.data.readers.roles import read_roles
+from alcore.data.readers.roles import RELEASE, SPLITS, is_release, read_release, read_roles
 from alcore.data.sentence import Sentence
 from alcore.labeling import Labeling
 

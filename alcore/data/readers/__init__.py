@@ -1,4 +1,5 @@
-"""The file formats in which users bring data; `reading` tells them apart.
+"""The file formats. One that alcore exports has its writer beside its reader.
 
-A reader downloads nothing and computes no features. It imports `_utils` and the files of `data`.
+`formats` tells them apart. A reader downloads nothing and computes no features. It imports `_utils`
+and the files of `data`.
 """

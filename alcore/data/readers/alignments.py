@@ -8,7 +8,7 @@ from alcore._utils.collector import collector_paused
 from alcore._utils.limits import check_length
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.bitext import Bitext, Links
-from alcore.data.readers.columns import unquote
+from alcore.data.readers.grid import unquote
 
 _LINK, _WORD = re.compile(r"(\d{1,9})([-?p])(\d{1,9})"), re.compile(r"[^ \t]+")
 

@@ -1,9 +1,10 @@
-"""Labelled text in CoNLL's columns: which hold the words, the tags and the labels."""
+"""Labelled text in CoNLL's columns: which hold the words, tags and labels; and two-column IOB."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from alcore._utils.checks import one_of
@@ -14,6 +15,7 @@ from alcore.data.corpus import Corpus
 from alcore.data.readers.exports import conll_items, is_export
 from alcore.data.readers.grid import Grid, joiner, read_grid, read_joined
 from alcore.data.readers.records import Options, collect
+from alcore.data.readers.writing import Export, complete_instances, refused
 from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
 from alcore.data.spellings import counted, in_scheme, usual_spelling, writes_spans
@@ -77,16 +79,18 @@ def conll_corpus(
     mark = joiner(lines)
     grid = read_joined(path, lines, mark) if mark else read_grid(path, lines)
     reading.format = f"word{mark}label" if mark else "CoNLL-U" if grid.is_conllu else "CoNLL"
-    table = _Table(grid)
-    found = table.roles({role: table.find(path, role, c) for role, c in chosen.items()})
+    columns = _Columns(grid)
+    found = columns.roles({role: columns.find(path, role, c) for role, c in chosen.items()})
     word, tag, label = found["word"], found["tag"], found["label"]
     assert word is not None
     roles = {"tokens": word, "tags": tag, "labels": label}
     reading.taken = {role: c for role, c in roles.items() if c is not None}
     reading.left = [c for c in range(len(grid.columns)) if c not in found.values()]
     for c in () if "label" in chosen else reading.left:
-        if table.is_rival(c, word, label):
-            one, other = (j if j is None or not table.names else table.names[j] for j in (c, label))
+        if columns.is_rival(c, word, label):
+            one, other = (
+                j if j is None or not columns.names else columns.names[j] for j in (c, label)
+            )
             too = "" if label is None else f", and so does column {other!r}"
             raise reading.undecided(
                 f"column {one!r} looks like labels{too}; pass columns={{'labels': {one!r}}} or "
@@ -105,7 +109,7 @@ def conll_corpus(
     return Corpus(grid.rows(words), grid.rows(labels), tags, grid.documents)
 
 
-class _Table:
+class _Columns:
     """What each column of a grid holds, as far as its cells tell."""
 
     def __init__(self, grid: Grid) -> None:
@@ -249,3 +253,17 @@ def _check_slips(path: Source, labels: list[str | None], lines: list[int]) -> No
                 f"expected O or a label such as {min(spelling.keys() - {OUTSIDE})}, found "
                 f"{label!r}; scheme=None reads labels as they stand",
             )
+
+
+def write_iob(corpus: Export, path: Path) -> list[str]:
+    """A token and its IOB2 label on each line."""
+    kept, losses = complete_instances(corpus, "iob")
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for i, labels in kept.items():
+            for token, label in zip(corpus.tokens[i], labels, strict=True):
+                if f"{token} {label}".split() != [token, label] or token == "-DOCSTART-":
+                    problem = f"instance {corpus.numbers[i]} has {token!r} labelled {label!r}"
+                    raise refused(problem, "iob")
+                file.write(f"{token}\t{label}\n")
+            file.write("\n")
+    return losses

@@ -1,19 +1,51 @@
-"""alcore's own exports: the source of each label, the edits of a person, and the documents."""
+"""alcore's own exports in CoNLL, CSV and JSON Lines, written and read.
 
+They mark each label with its source, and show what a person has edited since.
+"""
+
+import csv
+import json
 import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from alcore._utils.json_lines import as_label
-from alcore._utils.text import Source, malformed
-from alcore.data.readers.cells import is_blank, listed, literal
-from alcore.data.readers.names import folded
-from alcore.data.readers.tools import Item, Status
+import pandas as pd
+
+from alcore._utils.inputs import unremembered
+from alcore._utils.json_lines import as_label, json_line
+from alcore._utils.limits import check_file
+from alcore._utils.text import Source, malformed, read_lines
+from alcore.data.readers.fields import Item, Status, folded, is_blank, listed, literal
+from alcore.data.readers.writing import Export, whole_spans
 from alcore.data.spans import spans, split_label
-from alcore.data.texts import SOURCES
+from alcore.data.texts import SOURCES, Texts
+
+VERSION_KEY, VERSION = "alcore_export", 2
+_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
+
+EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
+_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 
 CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
 _NEW_DOCUMENT = re.compile(r"# newdoc\b(?: id =)?([^\t]*)\t*")
 _GUESSES = re.compile(r"# guesses =([^\t]*)\t*")
+
+
+def write_conll(corpus: Texts, path: Path) -> None:
+    """A token, its source and its label on each line."""
+    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+        file.write(f"{CONLL_HEADER}\n")
+        for i, instance in enumerate(zip(corpus.tokens, corpus.sources, corpus.y, strict=True)):
+            if corpus.documents and (not i or corpus.documents[i] != corpus.documents[i - 1]):
+                file.write(f"# newdoc id = {corpus.documents[i]}\n")
+            if {"inferred", "predicted"} & set(corpus.sources[i]):
+                guesses = [None if label is None else str(label) for label in corpus.y[i]]
+                file.write(f"# guesses = {json.dumps(guesses)}\n")
+            for row in zip(*instance, strict=True):
+                file.write("\t".join("_" if cell is None else str(cell) for cell in row) + "\n")
+            file.write("\n")
 
 
 def is_export(line: str) -> bool:
@@ -48,6 +80,70 @@ def conll_items(path: Source, lines: list[str]) -> list[Item]:
             continue
         is_inside = False
     return items
+
+
+def write_table(corpus: Texts, path: Path) -> None:
+    """The rows of `frame`, as CSV or TSV."""
+    # Without a byte-order mark, Excel reads UTF-8 as the local code page.
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        separator = "\t" if path.suffix.lower() == ".tsv" else ","
+        # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
+        writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(_columns(corpus))
+        for i, t, token, start, end, label, source, _, *document in _rows(corpus):
+            name = "" if label is None else guard(str(label))
+            writer.writerow((i, t, guard(token), start, end, name, source or "", name, *document))
+
+
+def frame(corpus: Texts) -> pd.DataFrame:
+    """A row for each token. Labels stay the user's own values."""
+    table = pd.DataFrame(list(_rows(corpus)), columns=_columns(corpus), dtype=object)
+    return table.astype(dict.fromkeys(("instance", "variable", "start", "end"), int))
+
+
+def _columns(corpus: Texts) -> list[str]:
+    return [name for name in EXPORTED if name != "document" or corpus.documents]
+
+
+def _rows(corpus: Texts) -> Iterator[tuple[Any, ...]]:
+    """Each label is written twice, so that an edit of it shows."""
+    instances = zip(corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True)
+    for i, instance in enumerate(instances):
+        document = corpus.documents[i : i + 1] if corpus.documents else []
+        for t, (token, (start, end), label, source) in enumerate(zip(*instance, strict=True)):
+            yield i, t, token, start, end, label, source, label, *document
+
+
+def guard(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    """The inverse of `guard`."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
+
+
+def write_json_lines(corpus: Export, path: Path) -> None:
+    """A record for each instance, with its labels and its whole spans."""
+    has_spans = all(isinstance(x, str) for x in corpus.labels)
+    instances = zip(
+        corpus.text, corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True
+    )
+    with path.open("wb") as file:
+        for i, (text, tokens, offsets, labels, marks) in enumerate(instances):
+            record: dict[str, Any] = {
+                "text": text,
+                "tokens": tokens,
+                "offsets": offsets,
+                "labels": labels,
+            }
+            record |= {"sources": marks, "guesses": labels, "spans": []}
+            record |= {"document": corpus.documents[i]} if corpus.documents else {}
+            for a, b, label, source in whole_spans(corpus, i) if has_spans else ():
+                span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
+                record["spans"].append(span | {"source": source})
+            file.write(json_line(record | {VERSION_KEY: VERSION}))
 
 
 def with_sources(y: list[Any], marks: Any, guesses: Any) -> tuple[list[Any], list[str | None]]:
@@ -101,3 +197,33 @@ def document_numbers(cells: list[Any]) -> list[int] | None:
         return [int(str(name)) for name in names]
     numbers: dict[str | int, int] = {}
     return [numbers.setdefault(name or i, len(numbers)) for i, name in enumerate(names)]
+
+
+def has_only_export_fields(path: Path) -> bool:
+    """Whether alcore wrote a file, and no column, field, span or comment was added to it since."""
+    try:
+        check_file(path)
+        with unremembered(path):
+            lines = read_lines(path)
+        first = next(filter(str.strip, lines), "")
+        if is_export(first):
+            ours = first, "# newdoc", "# guesses = "
+            rows = (x.rstrip("\t") for x in lines if x.strip() and not x.startswith(ours))
+            return all(len(row.split("\t" if "\t" in row else None)) == 3 for row in rows)
+        if first.lstrip().startswith("{"):
+            return all(map(_is_plain_record, map(json.loads, filter(str.strip, lines))))
+        table = csv.reader(lines[lines.index(first) :], delimiter=max(",\t;", key=first.count))
+        header = [name.strip().casefold() for name in next(table, ())]
+        width = sum(name in header for name in EXPORTED)
+        added = (cell for row in chain([header], table) for cell in row[width:])
+        return "source" in header and tuple(header[:width]) == EXPORTED[:width] and not any(added)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, csv.Error):
+        return False
+
+
+def _is_plain_record(record: dict[str, Any]) -> bool:
+    offsets, marked = record["offsets"], record["spans"]
+    found = spans(record["labels"]) if marked else []
+    written = {(offsets[a][0], offsets[b - 1][1], kind) for a, b, kind in found}
+    is_plain = record.keys() - _FIELDS == {VERSION_KEY}
+    return is_plain and {(span["start"], span["end"], span["label"]) for span in marked} <= written

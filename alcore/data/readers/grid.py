@@ -1,14 +1,14 @@
-"""A CoNLL file as a grid of cells: its comments, documents and sequences."""
+"""A file with a token a line as a grid of cells: its comments, documents and sequences."""
 
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, pairwise
 from sys import intern
 from typing import Any
 
-from alcore._utils.text import Source, malformed
-from alcore.data.readers.columns import Split, checked, layout, trimmed, unquote
+from alcore._utils.text import Source, malformed, trimmed
 from alcore.data.spans import OUTSIDE
 from alcore.data.spellings import usual_spelling, writes_spans
 
@@ -17,6 +17,9 @@ _COMMENT = re.compile(r"#\s*(newpar|end document)\b|# ?[\w.-]+( [\w.-]+)? ?=( |$
 _NAMES = re.compile(r"#\s*global\.columns\s*=(.*)")
 _ID = re.compile(r"\d+([.-]\d+)?")
 _SAMPLE = 2000
+Split = Callable[[str], list[str]]
+_SPACES, _TABS = re.compile(r"[ \t]+"), re.compile(r"(?:(?<! ) +)?\t *")
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
 @dataclass
@@ -172,3 +175,39 @@ def _drop_ranges(grid: Grid) -> None:
     if not all(kept) and (grid.is_conllu or words.steps(0) == {1}):
         grid.columns = [list(compress(column, kept)) for column in grid.columns]
         grid.lines, grid.sequences = list(compress(grid.lines, kept)), words.sequences
+
+
+def layout(lines: Sequence[str]) -> tuple[Split, int]:
+    """How to split these lines into cells, and how many cells most of them then have."""
+    width, count = Counter(len(_at_spaces(line)) for line in lines).most_common(1)[0]
+    if count < len(lines):  # between tabs, a space may be part of a word
+        tabbed, more = Counter(len(_TABS.split(line)) for line in lines).most_common(1)[0]
+        if tabbed > 1 and more > count:
+            return _TABS.split, tabbed
+    return _at_spaces, width
+
+
+def _at_spaces(line: str) -> list[str]:
+    # A no-break space can be inside a word, so it separates only where nothing else does.
+    return _SPACES.split(line) if " " in line or "\t" in line else line.split()
+
+
+def checked(path: Source, number: int, cells: list[str], width: int) -> list[str]:
+    """The cells of a line, which must be `width` in number."""
+    if len(cells) != width:
+        raise malformed(path, number, f"expected {width} columns, found {len(cells)}")
+    return cells
+
+
+def unquote(rows: Sequence[list[str]]) -> None:
+    """Take off, in place, the quotes that a spreadsheet puts around cells.
+
+    It quotes either every cell, or those that hold a quote or a comma. Any other quote in the
+    rows shows that no spreadsheet wrote them, and then all quotes are text.
+    """
+    marked = [(row, c) for row in rows for c, cell in enumerate(row) if '"' in cell]
+    inner = [match[1] for row, c in marked if (match := _QUOTED.fullmatch(row[c]))]
+    needed = all(re.search('[",;]', text) for text in inner)
+    if len(inner) == len(marked) and (needed or len(marked) == sum(map(len, rows))):
+        for (row, c), text in zip(marked, inner, strict=True):
+            row[c] = text.replace('""', '"')

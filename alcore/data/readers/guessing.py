@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from alcore.data.readers.brat import BRAT_SPAN
 from alcore.data.readers.grid import joiner
-from alcore.data.readers.standoff import BRAT_SPAN
 from alcore.data.readers.tables import has_header
 from alcore.data.readers.tagged import TAG, is_xml
 from alcore.data.reading import Reading

@@ -8,10 +8,9 @@ from itertools import compress, groupby, pairwise
 from typing import Any
 from unicodedata import normalize
 
-from alcore.data.readers.cells import is_blank
-from alcore.data.readers.names import position, roles
+from alcore.data.readers.fields import Item, Status, is_blank, position, roles
 from alcore.data.readers.tables import Table
-from alcore.data.readers.tools import Item, Status, flat_items
+from alcore.data.readers.tools import flat_items
 from alcore.data.reading import Reading
 from alcore.data.spellings import writes_spans
 from alcore.data.texts import SOURCES

@@ -7,8 +7,7 @@ from itertools import accumulate
 from numbers import Real
 from typing import Any, NamedTuple
 
-from alcore.data.readers.cells import is_score, whole
-from alcore.data.readers.names import roles
+from alcore.data.readers.fields import is_score, roles, whole
 from alcore.data.reading import Reading
 from alcore.data.texts import Offsets
 

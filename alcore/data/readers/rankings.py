@@ -11,9 +11,8 @@ from scipy import sparse
 from alcore._utils.checks import whole_number
 from alcore._utils.collector import collector_paused
 from alcore._utils.limits import MOST_TOKENS
-from alcore._utils.text import Source, malformed
+from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.corpus import PerInstance
-from alcore.data.readers.columns import trimmed_lines
 
 _MOST_FEATURES = 1 << 27  # weights for more would take several gigabytes
 

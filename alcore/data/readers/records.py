@@ -9,13 +9,23 @@ from unicodedata import normalize
 
 from alcore._utils.json_lines import as_label
 from alcore._utils.limits import check_length
-from alcore.data.readers.cells import is_blank, is_score, listed, literal, whole
-from alcore.data.readers.exports import document_numbers, with_sources
+from alcore.data.readers.exports import VERSION, VERSION_KEY, document_numbers, with_sources
+from alcore.data.readers.fields import (
+    Item,
+    Opinions,
+    Status,
+    is_blank,
+    is_score,
+    listed,
+    literal,
+    names_predictions,
+    position,
+    roles,
+    whole,
+)
 from alcore.data.readers.marks import Marked, find_unit, mark
-from alcore.data.readers.names import names_predictions, position, roles
 from alcore.data.readers.span_labels import SpanLabeller
 from alcore.data.readers.survey import choose_fields
-from alcore.data.readers.tools import VERSION, VERSION_KEY, Item, Opinions, Status
 from alcore.data.reading import Reading
 from alcore.data.texts import (
     ADVICE_TO_SPLIT,
@@ -27,8 +37,6 @@ from alcore.data.texts import (
     spaced,
     tokenize,
 )
-
-__all__ = ["VERSION", "VERSION_KEY", "Options", "collect"]
 
 Record = TypeVar("Record", Item, "_Draft")
 

@@ -1,12 +1,21 @@
-"""Semantic roles in the column formats of CoNLL-2004, CoNLL-2005 and CoNLL-2012."""
+"""Semantic roles in the column formats of CoNLL-2004, CoNLL-2005 and CoNLL-2012.
+
+CoNLL-2004's organisers distributed each part as one file for each layer.
+"""
 
 import re
+import shutil
+import tarfile
+import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 
-from alcore._utils.limits import check_length
-from alcore._utils.text import malformed
-from alcore.data.readers.columns import checked, layout, trimmed_lines, unquote
+from alcore._utils.limits import check_length, check_size
+from alcore._utils.text import Source, malformed, trimmed_lines
+from alcore.data.readers.grid import checked, layout, unquote
 from alcore.data.sentence import Predicate, Sentence, Span, phrase_type, role_name
 from alcore.data.spans import spans as labelled_spans
 from alcore.data.spans import split_label
@@ -18,14 +27,21 @@ _FORMATS = (
     "Give CoNLL-2004's whole archive or folder. Single files of CoNLL-2004 and -2005 need their "
     "columns joined: word, tag, syntax, predicate, and then one column of roles for each predicate"
 )
+_ENTITIES = ("PER", "LOC", "ORG", "MISC")
+
+RELEASE = "conll04st-release"
+SPLITS = ("train", "dev", "test")
+#: The fourth layer, named entities, is in no feature.
+LAYERS = ("words.{}", "synt.{}.pred", "props.{}")
+_NAMES = {layer.format(split) for layer in LAYERS for split in SPLITS}
 
 
 def read_roles(path: Path, encoding: str | None = None) -> Iterator[Sentence]:
     """The sentences of one file. The format is told from the columns."""
-    return (table.sentence() for table in read_tables(path, encoding, comments=True))
+    return (block.sentence() for block in _blocks(path, encoding, comments=True))
 
 
-def read_tables(path: Path, encoding: str | None, *, comments: bool = False) -> Iterator["Table"]:
+def _blocks(path: Path, encoding: str | None, *, comments: bool = False) -> Iterator["Block"]:
     """The cells of each sentence. Where a line may hold nothing but a word, "#" is no comment."""
     block: dict[int, str] = {}
     for number, line in enumerate([*trimmed_lines(path, encoding), ""], 1):
@@ -36,7 +52,7 @@ def read_tables(path: Path, encoding: str | None, *, comments: bool = False) -> 
             split, width = layout(list(block.values()))
             rows = [checked(path, n, split(text), width) for n, text in block.items()]
             unquote(rows)
-            yield Table(path, list(block), rows)
+            yield Block(path, list(block), rows)
             block = {}
 
 
@@ -45,7 +61,7 @@ def _is_comment(line: str) -> bool:
     return line.startswith("#") and (bool(_COMMENT.match(line)) or "*" not in line)
 
 
-class Table:
+class Block:
     """The columns of one sentence."""
 
     def __init__(self, path: Path, numbers: list[int], rows: list[list[str]]) -> None:
@@ -80,7 +96,7 @@ class Table:
         lemmas: Sequence[str],
         roles: Sequence[Sequence[str]],
     ) -> Sentence:
-        """A sentence whose `lemmas` and columns of `roles` are this table's."""
+        """A sentence whose `lemmas` and columns of `roles` are this block's."""
         positions = [t for t, lemma in enumerate(lemmas) if lemma != "-"]
         if len(positions) != len(roles):
             raise self.error(
@@ -129,9 +145,6 @@ class Table:
         return malformed(self.path, self.numbers[row], problem)
 
 
-_ENTITIES = ("PER", "LOC", "ORG", "MISC")
-
-
 def _bracketed(cells: Sequence[str]) -> bool:
     return 2 * sum("*" in cell for cell in cells) > len(cells)
 
@@ -139,3 +152,86 @@ def _bracketed(cells: Sequence[str]) -> bool:
 def _chunks(cells: Sequence[str]) -> list[Span]:
     labels = [cell if all(split_label(cell)) else None for cell in cells]
     return [Span(*span) for span in labelled_spans(labels)]
+
+
+def is_release(source: Source) -> bool:
+    """Whether a source is the name "conll2004", a tar archive, or a folder with the layers."""
+    if source in ("conll2004", "wsj"):
+        return source == "conll2004"
+    path = Path(source)
+    if path.is_dir():
+        return any(name.startswith("words.") for name in _layer_files(path))
+    return path.name.lower().endswith((".tar.gz", ".tgz", ".tar"))
+
+
+def read_release(path: Path, split: str | None, encoding: str | None) -> list[Sentence]:
+    """The sentences of one part, or of all that are there."""
+    with _opened(path) as files:
+        present = [s for s in SPLITS if any(layer.format(s) in files for layer in LAYERS)]
+        sentences: list[Sentence] = []
+        for part in [split] if split else present or SPLITS:
+            names = [layer.format(part) for layer in LAYERS]
+            if missing := [f"{name}.gz" for name in names if name not in files]:
+                raise FileNotFoundError(f"{path} lacks CoNLL-2004's {', '.join(missing)}")
+            sentences += _joined([files[name] for name in names], encoding)
+        return sentences
+
+
+def _layer_files(folder: Path) -> dict[str, Path]:
+    """The layers in a folder, or in the release's own folder inside it; gzipped or not."""
+    found = sorted([*folder.glob("*"), *folder.glob(f"{RELEASE}/*")], reverse=True)
+    return {name: path for path in found if (name := path.name.removesuffix(".gz")) in _NAMES}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[dict[str, Path]]:
+    """The layers' files. An archive's are copied out by name, so its own paths are never used."""
+    if path.is_dir():
+        yield _layer_files(path)
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with tarfile.open(path) as archive:
+                for member in filter(tarfile.TarInfo.isfile, archive):
+                    name = Path(member.name).name
+                    if name.removesuffix(".gz") in _NAMES and (file := archive.extractfile(member)):
+                        check_size(f"{name} in {path}", member.size)
+                        with Path(scratch, name).open("wb") as copy:
+                            shutil.copyfileobj(file, copy)
+        except (tarfile.TarError, EOFError, zlib.error) as error:
+            raise ValueError(f"{path} is not a whole tar archive: {error}") from None
+        try:
+            yield _layer_files(Path(scratch))
+        except ValueError as error:
+            raise ValueError(str(error).replace(scratch, str(path))) from None
+
+
+def _joined(paths: list[Path], encoding: str | None) -> Iterator[Sentence]:
+    layers = [_blocks(path, encoding) for path in paths]
+    for number, blocks in enumerate(zip_longest(*layers), 1):
+        if None in blocks:
+            longer = next(block for block in blocks if block is not None)
+            raise longer.error(0, f"sentence {number} is missing from {paths[blocks.index(None)]}")
+        words, syntax, roles = blocks
+        _check(words, syntax, roles)
+        yield roles.assemble(
+            words.columns[0],
+            syntax.columns[0],
+            syntax.syntax(syntax.columns[1:]),
+            roles.columns[0],
+            roles.columns[1:],
+        )
+
+
+def _check(words: Block, syntax: Block, roles: Block) -> None:
+    for block, width, wanted in (words, 1, "a word"), (syntax, 3, "a tag, a chunk and a clause"):
+        if len(block.columns) != width:
+            raise block.error(0, f"expected {wanted}, found {len(block.columns)} column(s)")
+    for block in syntax, roles:
+        if len(block.numbers) != len(words.numbers):
+            raise malformed(
+                block.path,
+                block.numbers[0],
+                f"this sentence has {len(block.numbers)} tokens, but {len(words.numbers)} at line "
+                f"{words.numbers[0]} of {words.path.name}",
+            )

@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 from unicodedata import combining, is_normalized, normalize
 
+from alcore.data.readers.fields import Opinions, Status
 from alcore.data.readers.marks import Mark, Marked, cuts_word, in_characters
-from alcore.data.readers.tools import Opinions, Status
 from alcore.data.spans import OUTSIDE, span_labels
 from alcore.data.texts import Offsets, Tokenizer
 

@@ -8,10 +8,20 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
-from alcore.data.readers.cells import is_blank, listed
+from alcore.data.readers.exports import VERSION_KEY
+from alcore.data.readers.fields import (
+    NAMES,
+    Item,
+    Opinions,
+    Status,
+    folded,
+    is_blank,
+    listed,
+    names_predictions,
+    position,
+    roles,
+)
 from alcore.data.readers.marks import is_span, mark
-from alcore.data.readers.names import NAMES, folded, names_predictions, position, roles
-from alcore.data.readers.tools import VERSION_KEY, Item, Opinions, Status
 from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE, spans
 from alcore.data.spellings import usual_spelling, writes_spans

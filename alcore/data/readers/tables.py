@@ -12,11 +12,10 @@ import pandas as pd
 
 from alcore._utils.limits import MOST_LINE_BYTES
 from alcore._utils.text import malformed
-from alcore.data.readers.names import roles
+from alcore.data.readers.exports import EXPORTED, unguard
+from alcore.data.readers.fields import roles
 
-EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
 _MOST_TITLE_ROWS = 30
-_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,6 @@ class Table:
     def is_export(self) -> bool:
         """Whether alcore wrote it, though its header may be retyped or its labels removed."""
         return set(EXPORTED[:5]) <= {str(name).strip().casefold() for name in self.header}
-
-
-def guard(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def from_frame(frame: pd.DataFrame, chosen: Mapping[str, Any]) -> Table:
@@ -73,7 +67,7 @@ def from_lines(path: Any, lines: list[str], chosen: Mapping[str, Any]) -> Table:
     kept = found.get("text") if "token" not in found else None
     for j, column in enumerate(table.columns):
         if table.is_export:
-            column[:] = [_unguard(cell) or None for cell in column]
+            column[:] = [unguard(cell) or None for cell in column]
         elif j != kept:
             column[:] = map(str.strip, column)
     return table
@@ -110,10 +104,6 @@ def _is_header(cells: tuple[Any, ...], chosen: Mapping[str, Any]) -> bool:
 
 def _cells(line: str, separator: str) -> tuple[str, ...]:
     return tuple(next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), ()))
-
-
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
 
 
 def _no_header(cells: Sequence[Any], chosen: Mapping[str, Any]) -> str:

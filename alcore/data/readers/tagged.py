@@ -9,9 +9,8 @@ from xml.etree import ElementTree
 from alcore._utils.checks import one_of
 from alcore._utils.collector import collector_paused
 from alcore._utils.limits import check_instances
-from alcore._utils.text import Source, malformed
+from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.corpus import Corpus
-from alcore.data.readers.columns import trimmed_lines
 from alcore.data.reading import Reading
 from alcore.data.spans import SCHEMES, span_labels, split_label
 

@@ -2,43 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
-from alcore.data.readers.cells import is_blank, literal
-from alcore.data.readers.names import NAMES, folded
+from alcore.data.readers.exports import VERSION_KEY
+from alcore.data.readers.fields import NAMES, Item, Opinions, Status, folded, is_blank, literal
 from alcore.data.reading import Reading
 
-VERSION_KEY, VERSION = "alcore_export", 2
-
-
-class Status(Enum):
-    """How far a record's labels count. Each value ends a sentence about some records."""
-
-    UNSTATED = ""
-    EXPORTED = "are alcore's own"
-    DONE = "were finished"
-    BINARY = "judge their spans only, so their other tokens are unknown"
-    VOID = "were rejected, skipped or not finished, so their labels are unknown"
-
-
-class Item(NamedTuple):
-    """A flat record, with its place for an error."""
-
-    where: str
-    fields: dict[Any, Any]
-    status: Status = Status.UNSTATED
-
-
-class Opinions(NamedTuple):
-    """The spans that each of several people marked in one text."""
-
-    each: list[list[Any]]
-    n_binary: int = 0  # so many, at the end, judged their spans only
-
-
 Flat = tuple[str, dict[Any, Any], Status]  # the tool first
-
 _PRODIGY_BINARY = ("ner", "spans", "pos")
 _PRODIGY_OF_TEXTS = ("classification", "choice", "text", "html", "text_input")
 _LABEL_STUDIO = {"annotations", "completions", "predictions"}

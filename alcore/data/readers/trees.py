@@ -10,10 +10,9 @@ from math import inf, isqrt
 from alcore._utils.checks import whole_number
 from alcore._utils.collector import collector_paused
 from alcore._utils.limits import MOST_TOKENS
-from alcore._utils.text import Source, malformed
+from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.brackets import Bracket, tree_labels
 from alcore.data.corpus import Corpus
-from alcore.data.readers.columns import trimmed_lines
 from alcore.data.sentence import phrase_type
 
 # A no-break space separates, except inside a word such as a number. A label follows its bracket.

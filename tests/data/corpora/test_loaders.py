@@ -1,7 +1,7 @@
 import pytest
 
 import alcore as al
-from alcore.data.corpora import extraction
+from alcore.data.corpora import loaders
 from alcore.data.corpora.fetching import nltk_corpus
 
 
@@ -9,10 +9,10 @@ from alcore.data.corpora.fetching import nltk_corpus
 @pytest.mark.parametrize(
     ("load", "arguments", "sizes"),
     [
-        (extraction.load_cora, ["references"], (500, 11_604)),
-        (extraction.load_cora, ["headers"], (935, 155_781)),
-        (extraction.load_conll2000, ["test"], (2012, 47_377)),
-        (extraction.load_conll2002, ["spanish", "test"], (1517, 51_533)),
+        (loaders.load_cora, ["references"], (500, 11_604)),
+        (loaders.load_cora, ["headers"], (935, 155_781)),
+        (loaders.load_conll2000, ["test"], (2012, 47_377)),
+        (loaders.load_conll2002, ["spanish", "test"], (1517, 51_533)),
     ],
 )
 def test_corpora_have_their_published_sizes(load, arguments, sizes):
@@ -24,16 +24,16 @@ def test_corpora_have_their_published_sizes(load, arguments, sizes):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_dutch_has_documents_and_reads_the_same_in_latin_1(tmp_path):
-    corpus = extraction.load_conll2002("dutch", "dev")
+    corpus = loaders.load_conll2002("dutch", "dev")
     assert len(set(corpus.documents)) == 74
-    text = "\n".join(extraction.read_lines(nltk_corpus("conll2002") / "ned.testa"))
+    text = "\n".join(loaders.read_lines(nltk_corpus("conll2002") / "ned.testa"))
     (tmp_path / "conll2002").mkdir()
     (tmp_path / "conll2002/ned.testa").write_bytes(text.encode("cp1252"))
-    assert extraction.load_conll2002("dutch", "dev", folder=tmp_path) == corpus
+    assert loaders.load_conll2002("dutch", "dev", folder=tmp_path) == corpus
 
 
 def test_dictionaries_hold_whole_entries():
-    dictionaries = extraction.load_names() | extraction.load_gazetteers()
+    dictionaries = loaders.load_names() | loaders.load_gazetteers()
     assert "Ada" in dictionaries["first name"]
     assert {"Åland Islands", "India"} <= dictionaries["country"]
 
@@ -41,16 +41,16 @@ def test_dictionaries_hold_whole_entries():
 @pytest.mark.parametrize(
     ("name", "content", "load", "problem"),
     [
-        ("cora/tagged_references.txt", "<a> b </a>", extraction.load_cora, r"has \(1, 1, 1\)"),
+        ("cora/tagged_references.txt", "<a> b </a>", loaders.load_cora, r"has \(1, 1, 1\)"),
         (
             "cora/tagged_references.txt",
             "<a> b",
-            extraction.load_cora,
+            loaders.load_cora,
             "line 1: <a> is never closed",
         ),
-        ("conll2000/train.txt", "", extraction.load_conll2000, "has no tokens"),
-        ("conll2002/README", "", extraction.load_conll2002, r"ned\.train"),
-        ("names/female.txt", "Ada", extraction.load_names, "has 1 entries, not 5001"),
+        ("conll2000/train.txt", "", loaders.load_conll2000, "has no tokens"),
+        ("conll2002/README", "", loaders.load_conll2002, r"ned\.train"),
+        ("names/female.txt", "Ada", loaders.load_names, "has 1 entries, not 5001"),
     ],
 )
 def test_a_damaged_corpus_is_named_with_the_remedy(tmp_path, name, content, load, problem):
@@ -70,4 +70,4 @@ def test_a_damaged_treebank_is_named(tmp_path):
 
 def test_an_unknown_part_lists_the_choices():
     with pytest.raises(ValueError, match="choose from 'references', 'headers'"):
-        extraction.load_cora("citations")
+        loaders.load_cora("citations")

@@ -6,8 +6,8 @@ import pytest
 
 import alcore as al
 from alcore.data.corpora.fetching import nltk_corpus
-from alcore.data.corpora.propbank import arguments, with_ancestors
 from alcore.data.corpora.semantic_roles import role_structure
+from alcore.data.corpora.treebank import arguments, with_ancestors
 from alcore.data.features.arguments import argument_features
 from alcore.data.readers.trees import parse_trees
 from alcore.data.sentence import Predicate, Span, role_name

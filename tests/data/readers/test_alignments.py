@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import alcore as al
-from alcore.data.corpora.xlwa import load_xlwa
+from alcore.data.corpora.loaders import load_xlwa
 from alcore.data.features.links import Dice
 
 ROWS = [

@@ -1,38 +1,14 @@
-"""Files that keep their labels apart from the text: brat's, and spaCy's binary ones."""
+"""spaCy's `DocBin`, read and written."""
 
-import re
 import zlib
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from alcore._utils.inputs import remember
 from alcore._utils.limits import check_size, read_bytes
-from alcore._utils.text import malformed, read_text
-from alcore.data.readers.tools import Item, Status
-from alcore.data.reading import Reading
-
-BRAT_SPAN = re.compile(r"T\d+\t(\S+) (\d{1,9}) (\d{1,9})((?:;\d+ \d+)*)\t")
-
-
-def brat_items(path: Path, lines: list[str], encoding: str | None, reading: Reading) -> list[Item]:
-    """The document of an `.ann` file, whose text is in the `.txt` beside it."""
-    beside = path.with_suffix(".txt")
-    if beside == path or not beside.is_file():
-        raise ValueError(f"{path} has brat's annotations; name it .ann, and put its .txt beside it")
-    text, spans, others = read_text(beside, encoding), [], 0
-    for number, line in enumerate(lines, 1):
-        if not line.startswith("T"):
-            others += bool(line.strip())
-        elif not (match := BRAT_SPAN.match(line)):
-            raise malformed(path, number, "expected a span such as T1, PER 0 4, Mira between tabs")
-        elif match[4]:
-            raise malformed(path, number, "the span has a gap, which labels of tokens cannot hold")
-        else:
-            label, start, end = match.groups()[:3]
-            spans.append({"start": start, "end": end, "label": label, "text": line[match.end() :]})
-    if others:
-        reading.notes.append(f"{others} relation(s), event(s) or note(s) were left")
-    return [Item(str(path), {"text": text, "spans": spans})]
+from alcore.data.readers.fields import Item, Status
+from alcore.data.readers.writing import KEEP_ALL, Export, in_iob2, refused
 
 
 def docbin_items(path: Path) -> list[Item]:
@@ -74,3 +50,34 @@ def _entity(token: Any) -> str | None:
     if token.ent_iob_ in ("B", "I") and token.ent_type_:
         return f"{token.ent_iob_}-{token.ent_type_}"
     return "O" if token.ent_iob_ == "O" else None
+
+
+def write_docbin(corpus: Export, path: Path) -> list[str]:
+    """A `DocBin` with a `Doc` for each instance. spaCy has a value for a missing entity tag."""
+    try:
+        from spacy.tokens import Doc, DocBin
+        from spacy.vocab import Vocab
+    except ImportError:
+        raise ImportError("a .spacy file needs spaCy: pip install 'alcore[spacy]'") from None
+    vocab, docs, y = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"]), list(in_iob2(corpus))
+    if not any(map(any, y)):
+        raise refused("no instance has a label", "spacy", "pass predict=True for the model's")
+    for i, tokens, offsets, tags in zip(
+        corpus.numbers, corpus.tokens, corpus.offsets, y, strict=True
+    ):
+        if any(tags):
+            if "" in tokens:
+                raise refused(f"instance {i} has an empty token", "spacy")
+            spaces = [end < start for (_, end), (start, _) in pairwise(offsets)] + [False]
+            docs.add(Doc(vocab, words=tokens, spaces=spaces, ents=tags))
+    path.write_bytes(docs.to_bytes())
+    if lost := _n_unknown(y) - _n_unknown(corpus.y):
+        return [
+            f"{lost} label(s) are written as missing, because their span may go on into an "
+            f"unknown token, and spaCy would take it as whole; {KEEP_ALL}"
+        ]
+    return []
+
+
+def _n_unknown(y: list[list[Any]]) -> int:
+    return sum(labels.count(None) for labels in y)

@@ -1,13 +1,18 @@
-"""The values in a file of JSON or of JSON Lines."""
+"""JSON and JSON Lines: the values in a file, and the records of doccano and Hugging Face."""
 
 import json
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from alcore._utils.json_lines import LOG_FORMAT
+from alcore._utils.json_lines import LOG_FORMAT, json_line
 from alcore._utils.text import malformed
+from alcore.data.readers.writing import Export, complete_instances, refused
+from alcore.data.spans import spans
+
+_FIRST_CHUNK = 10 << 20  # the bytes from which `datasets` tells the type of each column
 
 
 def json_values(path: Path, lines: list[str]) -> Iterator[tuple[str, Any]]:
@@ -42,3 +47,37 @@ def _holds_records(value: Any, is_whole_file: bool) -> bool:
         return False
     is_pair = len(value) == 2 and isinstance(value[1], dict)
     return not isinstance(value[0], str) or (is_whole_file and not is_pair)
+
+
+def write_doccano(corpus: Export, path: Path) -> list[str]:
+    """`text` and `label`. Any other field would come back from doccano unedited, and be stale."""
+    kept, losses = complete_instances(corpus, "doccano")
+    with path.open("wb") as file:
+        for i, labels in kept.items():
+            text, offsets = corpus.text[i], corpus.offsets[i]
+            # doccano counts UTF-16 units, as JavaScript does.
+            units = [0, *accumulate(1 + (character > "\uffff") for character in text)]
+            found = [
+                [units[offsets[a][0]], units[offsets[b - 1][1]], x] for a, b, x in spans(labels)
+            ]
+            file.write(json_line({"text": text, "label": found}))
+    return losses
+
+
+def write_hugging_face(corpus: Export, path: Path) -> list[str]:
+    """`tokens`, `ner_tags` and `sources`, with null for unknown."""
+    labels = corpus.labels
+    if not any(all(isinstance(x, kind) for x in labels) for kind in (str, int)):
+        raise refused("the labels are not all strings or all whole numbers", "huggingface")
+    is_typed = False
+    with path.open("wb") as file:
+        for tokens, y, marks in zip(corpus.tokens, corpus.y, corpus.sources, strict=True):
+            is_typed = is_typed or (any(marks) and file.tell() < _FIRST_CHUNK)
+            file.write(json_line({"tokens": tokens, "ner_tags": y, "sources": marks}))
+        size = file.tell()
+    if labels and not is_typed:
+        return [
+            "its first 10 MiB hold no label, so `datasets` cannot tell their type; "
+            f"pass chunksize={size} to load_dataset"
+        ]
+    return []
