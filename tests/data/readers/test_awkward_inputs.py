@@ -35,7 +35,7 @@ def test_only_none_means_unknown_and_it_is_never_a_class(make):
 
 @each_model
 def test_a_sequence_with_a_gap_trains_on_its_known_labels(make):
-    [labels] = make("ba").fit([words("pqr")], [["a", None, "b"]]).predict([words("pqr")])
+    [labels] = make(list("ba")).fit([words("pqr")], [["a", None, "b"]]).predict([words("pqr")])
     assert labels[::2] == ["a", "b"]
 
 
@@ -75,13 +75,13 @@ def test_sparse_features_are_never_made_dense(make):
     # Dense, these would take 160 GB.
     n, width = 20_000, 1_000_000
     x = sparse.csr_array((np.ones(n), (np.arange(n), np.arange(n) % 2)), shape=(n, width))
-    assert make("ab").fit([x], [["a", "b"] * (n // 2)]).score([x[:6]], [["a", "b"] * 3]) == 1
+    assert make(list("ab")).fit([x], [["a", "b"] * (n // 2)]).score([x[:6]], [["a", "b"] * 3]) == 1
 
 
 @each_model
 def test_a_label_that_only_the_test_data_has_is_an_error_and_no_crash(make):
     X, y, new = [words("pq")] * 2, [["a", "b"]] * 2, [["a", "new"]] * 2
-    model = make("ab").fit(X, y)
+    model = make(list("ab")).fit(X, y)
     assert model.score(X, new) == 0.5
     assert al.token_f1(new, model.predict(X), average=None) == {"a": 1, "b": 0, "new": 0}
     curves = al.simulate(model, X, y, schedule=[2], test=(X, new), progress=False)
