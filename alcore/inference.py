@@ -5,7 +5,7 @@
 `scores[t, k]` is f_k(x, t), and -inf forbids a label. There are three ways to the maximum:
 
 - `scan`, where the legal labellings are few. `cells` lists them end to end, and `members` are the
-  variables that they label.
+  variables that they label. The same list gives max-marginals and probabilities.
 - `search`, which is exact for any number of them.
 - `beam_search`, the paper's own, which is approximate.
 
@@ -30,7 +30,7 @@ from alcore.base.automata import (
     newest_path,
     next_best,
 )
-from alcore.base.scanning import four_totals, larger
+from alcore.base.spaces import larger
 
 
 @inlined
@@ -49,6 +49,33 @@ def scan(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Ints) ->
 
 
 @inlined
+def row_total(cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats) -> float:
+    """f(x, y) of the labelling y that starts at `cells[row]`."""
+    total = 0.0
+    for j in range(len(members)):
+        total += scores[np.uint64(members[j]), cells[np.uint64(row + j)]]
+    return total
+
+
+@inlined
+def four_totals(
+    cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats
+) -> tuple[tuple[int, int, int, int], tuple[float, float, float, float]]:
+    """Four rows from `row` on and their `row_total`s, added side by side. The last may repeat."""
+    n = len(members)
+    last = len(cells) - n
+    rows = row, min(row + n, last), min(row + 2 * n, last), min(row + 3 * n, last)
+    a = b = c = d = 0.0
+    for j in range(n):
+        t = np.uint64(members[j])
+        a += scores[t, cells[np.uint64(rows[0] + j)]]
+        b += scores[t, cells[np.uint64(rows[1] + j)]]
+        c += scores[t, cells[np.uint64(rows[2] + j)]]
+        d += scores[t, cells[np.uint64(rows[3] + j)]]
+    return rows, (a, b, c, d)
+
+
+@inlined
 def scan_marginals(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> None:
     """`out[t, k]`: the best score of a legal labelling with label k at t, in one pass."""
     for t in members:
@@ -60,6 +87,37 @@ def scan_marginals(cells: NDArray[np.uint32], members: Ints, scores: Floats, out
             for r in range(4):
                 cell = np.uint64(members[j]), cells[np.uint64(rows[r] + j)]
                 out[cell] = larger(out[cell], totals[r])
+
+
+@inlined
+def scan_sums(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> float:
+    """Marginal probabilities over the listed labellings. Returns log Z."""
+    n, top, z = len(members), -np.inf, 0.0
+    for row in range(0, len(cells), n):
+        top = max(top, row_total(cells, row, members, scores))
+    for t in members:
+        for k in range(out.shape[1]):
+            out[t, k] = 0.0
+    if top == -np.inf:
+        return top
+    for row in range(0, len(cells), n):
+        mass = np.exp(row_total(cells, row, members, scores) - top)
+        z += mass
+        for j in range(n):
+            out[members[j], cells[row + j]] += mass
+    for t in members:
+        for k in range(out.shape[1]):
+            out[t, k] /= z
+    return top + np.log(z)
+
+
+@inlined
+def sum_alone(labels: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> float:
+    """Each variable's softmax over the labels. Returns log Z."""
+    log_z = 0.0
+    for j in range(len(members)):
+        log_z += scan_sums(labels, members[j : j + 1], scores, out)
+    return log_z
 
 
 @helper

@@ -19,10 +19,9 @@ from alcore._utils.checks import whole_number
 from alcore.base import spaces
 from alcore.base.automata import Automata, PythonRules, automata
 from alcore.base.instances import Batch
-from alcore.base.scanning import scan_sums, sum_alone
 from alcore.base.structure import Structure
 from alcore.constraints import Constraint, Rule
-from alcore.inference import scan, scan_marginals, search
+from alcore.inference import scan, scan_marginals, scan_sums, search, sum_alone
 
 MOST_TO_LIST = 20_000  # labellings that are worth checking one by one
 MOST_TO_SCAN = 128  # legal labellings for which a scan is faster than a compiled search

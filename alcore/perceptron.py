@@ -12,36 +12,59 @@ right, its line 6 cancels, so `Perceptron.paper` then takes the best other legal
 The default `Perceptron` trains by `cost_augmented` instead.
 """
 
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from alcore._native.compiled import loop
+from alcore._native.compiled import inlined, loop, native
 from alcore._native.memory import borrowed
 from alcore._native.signals import check_signals
-from alcore._utils.arrays import Ints
+from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.checks import number, one_of, whole_number
 from alcore.base import spaces
 from alcore.base.learner import Learner
+from alcore.base.packed import MOST_LABELS, Packed
 from alcore.base.problem import Problem
-from alcore.base.rows import sum_of_squares
+from alcore.base.rows import Rows, entries, move, score_rows, sum_of_squares
 from alcore.base.spaces import UNKNOWN, Space
 from alcore.base.structure import Structure
-from alcore.base.training import (
-    Data,
-    Scratch,
-    Weights,
-    add_joint,
-    add_local,
-    decode_one,
-    is_settled,
-    learned,
-    promote,
-    set_up,
-    visit,
-)
+
+LARGE_PAGES = 2**22  # NumPy asks for them from so many bytes on. They are far quicker to fill
+
+
+class Data(NamedTuple):
+    """The training set; `order` lists the instance of every step of every pass.
+
+    `allowed` has no rows if every label is allowed everywhere.
+    """
+
+    rows: Any  # `Rows` or `Packed`
+    offsets: Ints
+    allowed: Flags
+    known: Ints
+    order: Ints
+
+
+class Weights(NamedTuple):
+    """The weights, and by how much their mean over all steps lags behind them.
+
+    An update made when a share `done` of the steps is over is missing from that share of the mean.
+    """
+
+    local: Floats
+    joint: Floats
+    local_lag: Floats
+    joint_lag: Floats
+
+
+class Scratch(NamedTuple):
+    """Room for the longest instance's local scores, prediction and completed labels."""
+
+    f: Floats
+    y_hat: Ints
+    target: Ints
 
 
 @loop
@@ -84,6 +107,49 @@ def table_1(
             if rival >= 0 and rival != y[t] and floor < f[t, rival]:  # line 5
                 promote(data.rows, first + t, y[t], rival, weights, done)  # line 6
     return -1
+
+
+@native
+def visit(data: Data, i: int, weights: Weights, scratch: Scratch) -> tuple[int, Floats, Ints]:
+    """The first variable of instance i, its local scores and its revealed labels."""
+    first, end = data.offsets[i], data.offsets[i + 1]
+    scores = scratch.f[: end - first]
+    score_rows(data.rows, first, weights.local, scores)
+    spaces.restrict(scores, data.allowed[first:end])
+    return first, scores, data.known[first:end]
+
+
+@native
+def is_settled(f: Floats, y: Ints, gamma: float) -> bool:
+    """Whether every revealed label leads all others by γ, so that no ŷ could cause an update."""
+    n_close = 0
+    for t in range(len(y)):
+        # Without a branch, since no processor foresees which labels are known.
+        own = f[t, np.uint64(max(y[t], 0))]
+        floor = np.inf if y[t] == UNKNOWN else own - gamma
+        for k in range(f.shape[1]):
+            n_close += floor < f[t, k]
+        n_close -= floor < own
+    return n_close == 0
+
+
+@inlined
+def decode_one(space: Space, i: int, f: Floats, joint: Floats, y: Ints, t: int, out: Ints) -> None:
+    """Decode with every revealed label clamped except variable t's, which is to be predicted."""
+    others, clamped = y.copy(), f.copy()
+    others[t] = UNKNOWN
+    spaces.clamp(clamped, others)
+    spaces.decode(space, i, clamped, joint, out)
+
+
+@native
+def promote(rows: Rows, t: int, label: int, rival: int, weights: Weights, done: float) -> None:
+    """α^label += Φ(x, t) and α^rival -= Φ(x, t)."""
+    if min(label, rival) < 0 or max(label, rival) >= weights.local.shape[1]:
+        raise ValueError("the structure gave a value that is no index into its labels")
+    move(rows, t, label, rival, 1.0, weights.local)
+    if len(weights.local_lag):
+        move(rows, t, label, rival, done, weights.local_lag)
 
 
 class Perceptron(Learner):
@@ -173,7 +239,7 @@ class Perceptron(Learner):
         batch, labelled = problem.batch, self._examples(problem)
         arrange = check_random_state(self.random_state).permutation if self.shuffle else np.array
         order = np.concatenate([arrange(labelled) for _ in range(self.max_iter)])
-        space, data, weights, scratch = set_up(problem, order, self.average)
+        space, (data, weights, scratch) = problem.space, set_up(problem, order, self.average)
         gamma = float(self.gamma) * (1.0 if self.normalize else _mean_square(problem))
         if self.structure.own_loss:
             failed = loss_augmented(self.structure, data, weights, scratch, gamma)
@@ -189,6 +255,35 @@ class Perceptron(Learner):
         self.weights_, self.joint_ = learned(problem, weights, self.average)
         if self.structure.own_loss:
             self.joint_ = self.structure.calibrate(self.local_scores(batch), problem.known)
+
+
+def set_up(problem: Problem, order: Ints, average: bool) -> tuple[Data, Weights, Scratch]:
+    """What a loop starts with, with packed rows if they suit the problem. The weights are 0."""
+    batch, n_labels = problem.batch, problem.allowed.shape[1]
+    rows: Rows | Packed = batch.rows
+    shape = batch.matrix.shape[1], n_labels
+    ours = isinstance(problem.space, tuple) and not problem.structure.own_loss
+    if ours and n_labels <= MOST_LABELS and batch.packed is not None:
+        rows, shape = batch.packed.with_labels(n_labels), (shape[0] + 1, MOST_LABELS)
+    if average and 8 * shape[0] * shape[1] < LARGE_PAGES:  # the two together may get them
+        local, lag = np.zeros((2, *shape))
+    else:
+        local, lag = np.zeros(shape), np.zeros(shape if average else (0, 0))
+    weights = Weights(local, np.zeros(problem.n_joint), lag, np.zeros(problem.n_joint))
+    allowed = problem.allowed[:0] if problem.allowed.all() else problem.allowed
+    n = batch.lengths.max()
+    scratch = Scratch(np.empty((n, n_labels)), np.empty(n, np.int64), np.empty(n, np.int64))
+    return Data(rows, batch.offsets, allowed, problem.known, order), weights, scratch
+
+
+def learned(problem: Problem, weights: Weights, average: bool) -> tuple[Floats, Floats]:
+    """The local and the joint weights at the end, or with `average` their mean."""
+    local, joint, local_lag, joint_lag = weights
+    if average:
+        local -= local_lag
+        joint -= joint_lag
+    used = local[: problem.batch.matrix.shape[1], : problem.allowed.shape[1]]
+    return np.ascontiguousarray(used), joint
 
 
 def _mean_square(problem: Problem) -> float:
@@ -255,3 +350,27 @@ def loss_augmented(
         if loss:
             add_local(data.rows, first, delta, weights, step / len(data.order))
     return -1
+
+
+@native
+def add_local(rows: Rows, first: int, amounts: Floats, weights: Weights, done: float) -> None:
+    """α^k += amounts[t, k] · Φ(x, t), for the variables from `first` on."""
+    for t, k in np.ndindex(amounts.shape):
+        if not amounts[t, k]:
+            continue
+        start, end, shift = entries(rows, first + t)
+        for j in range(start, end):
+            column, value = rows.columns[j - shift], rows.values[j]
+            weights.local[column, k] += amounts[t, k] * value
+            if len(weights.local_lag):
+                weights.local_lag[column, k] += done * amounts[t, k] * value
+
+
+@native
+def add_joint(parts: tuple[Ints, Floats], sign: float, weights: Weights, done: float) -> None:
+    indices, amounts = parts
+    for j in range(len(indices)):
+        if not 0 <= indices[j] < len(weights.joint) or j >= len(amounts):
+            raise ValueError("the structure gave a part that has no joint weight, or no amount")
+        weights.joint[indices[j]] += sign * amounts[j]
+        weights.joint_lag[indices[j]] += done * sign * amounts[j]

@@ -183,20 +183,6 @@ def store_four(_: Any, table: Any, row: Any, values: Any) -> Any:
 
 
 @intrinsic
-def pick(_: Any, values: Any, table: Any, row: Any, first: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        address, _ = _cell(context, builder, table, args[1], args[2:], ir.VectorType(_LONG, WIDTH))
-        places, picked = builder.load(address, align=8), _DOUBLES(None)
-        for lane in map(_WORD, range(WIDTH)):  # which LLVM makes one instruction, if there is one
-            value = builder.extract_element(args[0], builder.extract_element(places, lane))
-            picked = builder.insert_element(picked, value, lane)
-        return picked
-
-    if (table.dtype, table.ndim, table.layout) == (types.int64, 2, "C"):
-        return _LANES(_LANES, table, types.intp, types.intp), emit
-
-
-@intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])

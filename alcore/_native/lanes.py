@@ -73,14 +73,6 @@ def store_four(table: Any, row: int, values: Lanes) -> None:
 
 
 @tuned
-def pick(values: Lanes, table: Any, row: int, first: int) -> Lanes:
-    """The lanes that `WIDTH` cells of a table of whole numbers name."""
-    j = table[row, first:]
-    low = values[j[0]], values[j[1]], values[j[2]], values[j[3]]
-    return (*low, values[j[4]], values[j[5]], values[j[6]], values[j[7]])
-
-
-@tuned
 def if_greater(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     x = [then[lane] if a[lane] > b[lane] else otherwise[lane] for lane in range(WIDTH)]
     return x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]

@@ -19,7 +19,6 @@ import numpy as np
 from alcore._native.compiled import helper, inlined, method, native
 from alcore._native.signals import check_signals
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.base.scanning import larger
 
 Space = Any
 UNKNOWN = -1
@@ -66,6 +65,12 @@ def sum_marginals(
     `out[t, k]` becomes P(variable t has value k), and `total` grows by the expected `joint_parts`.
     """
     raise NotImplementedError("this structure has no sum-marginals")
+
+
+@inlined
+def larger(a: float, b: float) -> float:
+    """One instruction, where `max` would also look for NaN."""
+    return b if b > a else a
 
 
 @native

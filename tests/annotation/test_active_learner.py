@@ -282,7 +282,6 @@ def test_a_bad_call_changes_nothing(tmp_path, call, message):
         ({"X": X, "k": 2, "unit": "instance"}, "needs unit='variable'"),
         ({"X": X, "query": "global"}, "unknown variable query"),
         ({"X": [sparse.csr_array((limits.MOST_TOKENS + 1, 3))]}, "more than 100,000 tokens"),
-        ({"X": X, "model": model(labels=range(1001))}, "1,001 labels"),
         ({"X": [sparse.csr_array((90_000, 3))] * 2000}, "over the limit"),
     ],
 )

@@ -1,6 +1,4 @@
-"""Packed rows and the table's space give the results of the general forms, to the last bit."""
-
-from itertools import product
+"""Packed rows give the results of the general form, to the last bit."""
 
 import numpy as np
 import pytest
@@ -40,17 +38,6 @@ def test_a_row_of_two_values_is_not_packed(monkeypatch):
     table = binary(50)
     table[-1, 0] *= 2
     assert packed.pack(sparse.csr_array(table)) is None
-
-
-@pytest.mark.parametrize("n_rows", [1, 16, 17, 41])
-def test_the_table_space_takes_the_first_best_labelling(n_rows):
-    rng = np.random.default_rng(n_rows)
-    table = rng.permutation(list(product(range(3), repeat=4)))[:n_rows]
-    space, out = packed.table_space(table), np.zeros(4, int)
-    for scores in rng.choice([-np.inf, 0, 1, 2], (30, 4, 3)):
-        totals = scores[np.arange(4), table].sum(axis=1)
-        assert space.decode(0, scores, np.empty(0), out) == totals.max()
-        assert totals.max() == -np.inf or np.array_equal(out, table[totals.argmax()])
 
 
 @tuned_only

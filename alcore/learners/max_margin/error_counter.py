@@ -8,7 +8,7 @@ from alcore._native.compiled import helper, kernel
 from alcore._native.signals import check_signals
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base.problem import Problem
-from alcore.base.scanning import row_total
+from alcore.inference import row_total
 from alcore.labeling import FreeSpace, LabelingSpace, group
 from alcore.structures.chain import ChainSpace, steps_of
 from alcore.structures.segments import SegmentsSpace, span_scores, split
