@@ -92,6 +92,10 @@ def test_a_tree_is_scored_by_its_known_brackets():
     assert al.Tree.f1([["-", "S", None]], [["NP", "S", "NP"]]) == 2 / 3
 
 
+def n_labelled(part):
+    return len(set(part.batch.owner[part.gold >= 0]))
+
+
 @pytest.mark.parametrize("guess", ["predicted", "inferred"])
 def test_a_corpus_brings_its_labels_but_no_guess_is_gold(guess):
     texts, kinds = as_texts(NAMES[:9]), ["given", "audit", guess] * 3
@@ -99,10 +103,10 @@ def test_a_corpus_brings_its_labels_but_no_guess_is_gold(guess):
     texts = replace(texts, sources=sources)
     for y, test in (None, texts), (texts.y, (texts, texts.y)):
         ((split, _),) = plan(TAGGER, texts, y, test=test)
-        assert (split.pool.size("instance"), split.test.size("instance")) == (3, 6)
+        assert (n_labelled(split.pool), n_labelled(split.test)) == (3, 6)
     splits = [split for split, _ in plan(TAGGER, texts, cv=2)]
-    assert sum(split.pool.size("instance") for split in splits) == 3
-    assert sum(split.test.size("instance") for split in splits) == 6
+    assert sum(n_labelled(split.pool) for split in splits) == 3
+    assert sum(n_labelled(split.test) for split in splits) == 6
     assert 0 < run(TAGGER, texts, test=texts)["f1"].item() <= 1
     with pytest.raises(ValueError, match="labels y are needed"):
         plan(TAGGER, texts.tokens)

@@ -157,7 +157,7 @@ def test_bad_arguments_are_named(data, options, message):
 
 
 def test_importing_alcore_is_light():
-    code = "import sys, alcore; print(*{m.split('.')[0] for m in sys.modules})"
+    code = "import sys; from alcore import *; print(*{m.split('.')[0] for m in sys.modules})"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
