@@ -11,6 +11,7 @@ from alcore._utils.arrays import Flags, Ints
 from alcore._utils.files import atomic_write
 from alcore._utils.inputs import keep_private
 from alcore.annotation import overwriting
+from alcore.annotation.quality.audit import to_recheck
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.spaces import UNKNOWN
 from alcore.data.readers import formats
@@ -54,6 +55,8 @@ def part(corpus: Export, sheet: Sheet, format: str, *, audit: bool) -> Export:
     """The instances that an export holds. Other tools would train on the audit."""
     if audit and not len(sheet.audited):
         raise ValueError("there is no audit to export; answer the questions of audit(100)")
+    if audit and any(to_recheck(sheet, i).any() for i in sheet.follows[sheet.audited]):
+        raise ValueError("the audit is older than an added label; answer audit() again first")
     if audit:
         is_labelled = sheet.held & sheet.any(sheet.given != UNKNOWN)
         return corpus[np.union1d(sheet.audited, np.flatnonzero(is_labelled))]

@@ -294,6 +294,8 @@ def test_a_taggers_new_type_reopens_the_audit_in_a_log_and_in_an_export(is_old):
         Path("log").write_text(re.sub(r'"label_set": \[.*?\], ', "", Path("log").read_text()))
     learner = al.ActiveLearner(al.Tagger(["PER"]), SENTENCES, path="log")
     assert [question.instance for question in learner.audit()] == instances
+    with pytest.raises(ValueError, match=r"answer audit\(\) again"):
+        learner.export("test.iob", audit=True)
     learner.export("out.jsonl", predict=False)
     again = al.ActiveLearner(al.Tagger(["PER", "LOC"]), al.read("out.jsonl"))
     assert {question.instance for question in again.audit()} == set(instances)
