@@ -72,7 +72,7 @@ data = al.make_synthetic(20)
 al.simulate(al.Perceptron(data.structure), data.X, data.y, schedule=[2], progress=False)
 print(*sys.modules)
 al.base.learner.Learner, al.constraints.Constraint
-al.data.spans.convert, al.structures.graph.grid_edges
+al.data.spans.convert, al.structures.graph.grid_edges, al.structures.collective.majority
 al.load_model({str(PACKAGE.parent / "tests/fixtures/model-v1.alcore")!r})
 """
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()

@@ -18,6 +18,8 @@ if TUNED:
 Tables = list[tuple[int, Any]]
 SAMPLE = 200  # rows that show which families there are
 _NUMBERS = int, float, np.integer, np.floating, np.bool_
+#: `token_features` gives these only to a sequence whose punctuation is attached to its words.
+_OF_PHRASES = {"near", "phrase first", "phrase last", "stops", "quoted", "bracketed", "after year"}
 _FAMILY = re.compile(r"(?:\[[^\]]*\]|[^:=])*")
 
 
@@ -123,7 +125,7 @@ def missing_families(
     families: Iterable[str], names: Iterable[str], rows: Iterable[Any]
 ) -> list[str]:
     """Those `families` that neither the `names` nor the `rows` that gave them have."""
-    missing = set(families)
+    missing = set(families) - _OF_PHRASES
     for name in names:
         if not missing:
             return []

@@ -144,8 +144,16 @@ def gold_labels(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
     if y is None and not _is_corpus(X):
         raise ValueError("the labels y are needed, unless X is a corpus that has them")
     y = list(X.y if y is None else y)
-    has_sources = _is_corpus(X) and hasattr(X, "sources")
-    if not has_sources or [list(row) for row in y] != X.y:  # the user's own labels
+    if not (_is_corpus(X) and hasattr(X, "sources")):
+        return y, y
+    if [list(row) for row in y] != X.y:  # the user's own labels
+        rows = zip(y, X.y, X.sources, strict=False)
+        marks = (mark for row in rows for a, b, mark in zip(*row, strict=False) if a == b)
+        if "predicted" in marks:
+            raise ValueError(
+                "y repeats predictions of the corpus, which may be guesses still. Start y from "
+                "corpus.given; or if all of y is checked, pass corpus.tokens for the corpus"
+            )
         return y, y
     sure = "given", "audit"
     return X.given, [

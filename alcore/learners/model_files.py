@@ -251,7 +251,7 @@ class _Loader:
                     if _rule_name(rule) == name:
                         return self.rules.pop(j)
                 raise _Refused(f"a file cannot hold the code of {name}; pass it in rules=[...]")
-            case {"class": "Tagger", "arguments": given} if self._misread(given["labels"]):
+            case {"class": "Tagger", "arguments": given} if self._misread(given):
                 tagger = self.build(stored | {"arguments": given | {"labels": ["any"]}})
                 return tagger.set_params(labels=list(tagger.classes_))
             case {"class": name, "arguments": given, "fitted": fitted}:
@@ -268,9 +268,10 @@ class _Loader:
                 return _COLLECTIONS[kind](self.build(items))
         return stored
 
-    def _misread(self, names: list[str]) -> bool:
-        """Whether a tagger's names may have stood for other labels than they would now."""
-        return self.version < 3 and any(x == OUTSIDE or split_label(x)[0] for x in names)
+    def _misread(self, given: dict[str, Any]) -> bool:
+        """Whether a tagger's names may stand for other labels now, or would be refused."""
+        is_old = self.version < 3 or given["fields"]
+        return is_old and any(x == OUTSIDE or split_label(x)[0] for x in given["labels"])
 
 
 def _check_shapes(model: Learner) -> None:

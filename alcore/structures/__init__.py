@@ -20,4 +20,4 @@ then compare its inference with enumeration, and run the learners and the querie
 
 import lazy_loader as _lazy
 
-__getattr__, _, _ = _lazy.attach(__name__, ["graph"])  # which the reference names
+__getattr__, _, _ = _lazy.attach(__name__, ["collective", "graph"])  # which the manual names

@@ -12,11 +12,11 @@ from sklearn.feature_extraction import FeatureHasher
 
 from alcore._utils.arrays import Floats, Ints, Label
 from alcore._utils.progress import progress_bar
+from alcore._utils.warning import warn
 from alcore.base.encoding import Encoder
 from alcore.base.words import STEPS, Digested, WordBatch
 from alcore.data.corpus import Corpus
 from alcore.data.features.tokens import token_features
-from alcore.data.spans import is_prefixed
 from alcore.data.texts import Texts, Tokenizer, as_texts
 from alcore.text.pretrained import RECIPE, find_revision, word_vectors
 from alcore.text.suggestions import Labelled, Lists, Source, suggested_values
@@ -62,11 +62,11 @@ class TextEncoder(Encoder):
         texts = _texts(X)
         sentences = [[_SURROGATE.sub("\ufffd", word) for word in row] for row in texts.tokens]
         suggested = suggested_values(self._sources, texts)
+        if self.checks_tokens:
+            check_tokens(texts, self.tokenizer, is_training=not self.has_begun)
         if not self.has_begun:
             self.has_begun = True
-            self._check_suggested(suggested)
-        if self.checks_tokens:
-            check_tokens(texts, self.tokenizer, fields=not is_prefixed(self.labels))
+            self._warn_of_unused(suggested)
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
         codes = self._codes(sentences, offsets, cache)
         return WordBatch(
@@ -79,13 +79,10 @@ class TextEncoder(Encoder):
             suggested=suggested,
         )
 
-    def _check_suggested(self, suggested: np.ndarray) -> None:
+    def _warn_of_unused(self, suggested: np.ndarray) -> None:
         for source, column in zip(self._sources, suggested.T, strict=True):
             if isinstance(source, Labelled) and len(column) and (column < 0).all():
-                raise ValueError(
-                    "the suggested labels are for none of these sentences; cut both alike, or "
-                    "leave that corpus out of suggestions"
-                )
+                warn("the suggested labels are for none of these sentences; are both cut alike?")
 
     @cached_property
     def _sources(self) -> list[Lists | Labelled]:

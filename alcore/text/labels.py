@@ -56,6 +56,11 @@ def _are_iob2(names: list[str]) -> bool:
 
 def _types(names: list[str]) -> list[str]:
     if not _are_iob2(names):
+        if names and all(name.startswith(_PREFIXES) for name in names):
+            raise ValueError(
+                f"labels such as {names[0]!r} may be types, or IOB2 labels. For the type "
+                f"{names[0][2:]!r} list that; for this name, 'B-{names[0]}' and 'I-{names[0]}'"
+            )
         return list(names)
     rest = [name for name in names if name != OUTSIDE]
     for name in rest:

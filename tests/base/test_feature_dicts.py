@@ -95,3 +95,10 @@ def test_a_value_of_zero_is_not_missing():
     encoder.encode([[{"size": 0, "emb": [0, 0], "pos=V": 1}] * 3])
     with pytest.raises(ValueError, match="'emb', 'pos', 'size'"):
         encoder.encode([[{"other": 1}] * 3])
+
+
+def test_a_citation_without_punctuation_is_predicted():
+    citations = [["Silva,", "boots.", f"{year}."] for year in range(1990, 2000)]
+    X, y = list(map(al.token_features, citations)), [["author", "title", "date"]] * 10
+    model = al.Perceptron(al.Chain(y[0])).fit(X, y)
+    assert model.predict([al.token_features(["Silva", "boots", "1995"])]) == y[:1]

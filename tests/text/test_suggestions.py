@@ -86,7 +86,7 @@ def test_bad_suggestions_are_named(suggestions, message):
         al.Tagger(["PER", "LOC"], suggestions=suggestions).fit(X, Y)
 
 
-def test_labels_for_other_sentences_are_refused():
+def test_labels_for_other_sentences_are_not_used():
     other = al.Corpus([["Ada"]], [["B-PER"]])
-    with pytest.raises(ValueError, match="none of these sentences"):
+    with pytest.warns(UserWarning, match="none of these sentences"):
         al.Tagger(["PER", "LOC"], suggestions=other).fit(X, Y)

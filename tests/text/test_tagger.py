@@ -181,7 +181,7 @@ def test_tokens_that_keep_their_punctuation_are_refused_at_every_door(tagger, tm
         lambda: al.load_model(tmp_path / "m").predict(corpus.tokens),
         lambda: tagger.score(corpus, y),
     ):
-        with pytest.raises(ValueError, match=r"alcore.read\(..., tokenizer='words'\)$"):
+        with pytest.raises(ValueError, match=r"alcore.read\(..., tokenizer='words'\)"):
             door()
     assert tagger.predict(al.read(RAW, tokenizer="words")) == Y
 
@@ -206,7 +206,7 @@ def test_the_tokenizer_of_a_fitted_tagger_can_be_set():
 
 @pytest.mark.parametrize(
     "names",
-    [["S-phase", "M-phase"], ["B-cell", "T-cell"], ["B-cell"], ["E-mail"], ["P", "I", "C", "B"]],
+    [["S-phase", "M-phase"], ["B-cell", "T-cell"], ["E-mail"], ["P", "I", "C", "B"]],
 )
 def test_the_names_of_types_are_kept(names, tmp_path):
     words = ["Ada", "met", "1843", "IBM"][: len(names)]
@@ -222,7 +222,7 @@ def test_the_names_of_types_are_kept(names, tmp_path):
     ("names", "new", "types"),
     [
         (["PER"], ["E-mail", "I", "PER"], ["PER", "E-mail", "I"]),
-        (["B-cell"], ["B-DAY", "I-DAY"], ["B-cell", "DAY"]),
+        (["B-cell", "T-cell"], ["B-DAY", "I-DAY"], ["B-cell", "T-cell", "DAY"]),
         (["B-PER", "O"], ["DAY"], ["PER", "DAY"]),
         (["B-O", "I-O"], ["P"], ["O", "P"]),
     ],
@@ -237,6 +237,7 @@ def test_the_names_are_kept_when_more_are_added(names, new, types):
     [
         (["P", "I", "C", "O"], False, "give a type 'O' a longer name"),
         (["B-PER", "I-PER", "LOC"], False, "mixes IOB2 labels"),
+        (["B-PER", "B-LOC"], False, "For the type 'PER' list that"),
         (["O", "S-phase", "M-phase"], False, "mixes IOB2 labels"),
         (["P", "I", "C", "O"], True, "the field 'I'"),
         (["name", "B-cell"], True, "rename it, say to 'b-cell'"),
@@ -265,8 +266,9 @@ def test_stored_taggers_keep_their_labels_and_predictions(version, mail, surenes
     assert [span.confidence for span in first + second] == pytest.approx(sureness)
 
 
-def test_a_stored_tagger_keeps_fields_and_tokens_that_a_new_one_refuses():
-    fields = al.load_model(FIXTURES / "model-v2-fields.alcore")
+def test_a_stored_tagger_keeps_fields_and_tokens_that_a_new_one_refuses(tmp_path):
+    al.save_model(al.load_model(FIXTURES / "model-v2-fields.alcore"), tmp_path / "again")
+    fields = al.load_model(tmp_path / "again")
     assert fields.predict([["Ada,", "Bo,", "Cy,", "a@b"]]) == [["name", "name", "name", "B-cell"]]
 
 
@@ -293,3 +295,23 @@ def test_the_default_query_beats_random_spans_on_fewer_words():
     table = curves(X, Y, queries=["diverse", "random"], schedule=[10, 30]).groupby("query").last()
     assert table.loc["diverse", "words_read"] < table.loc["random", "words_read"]
     assert table.loc["diverse", "f1"] > table.loc["random", "f1"]
+
+
+def test_a_long_address_among_curated_tokens_is_tagged(tagger):
+    address = "http://example.org/" + "/".join(f"part{k}" for k in range(150))
+    assert len(tagger.predict([["See", address]])[0]) == 2
+
+
+def test_tokens_that_were_cut_at_the_ends_of_spans_are_taken():
+    text, label = "Ada, Bob, and Cy {} left town, quickly.", [[0, 3, "PER"], [5, 8, "PER"]]
+    corpus = al.read([{"text": text.format(k), "label": label} for k in range(30)])
+    assert al.Tagger(["PER"], tokenizer="whitespace").fit(corpus).score(corpus) == 1
+
+
+def test_labels_that_repeat_a_corpuss_guesses_are_refused(tagger):
+    span = {"start": 0, "end": 3, "label": "PER"}
+    guessed = {"text": "Ada left", "spans": [span | {"confidence": 0.9}]}
+    corpus = al.read([guessed, {"text": "Bob left", "spans": [span]}])
+    assert corpus.sources == [["predicted"] * 2, ["given"] * 2]
+    with pytest.raises(ValueError, match="y repeats predictions"):
+        tagger.score(corpus, [["B-LOC", "O"], ["B-PER", "O"]])

@@ -272,7 +272,8 @@ def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[A
         y = _checked(y, len(offsets), draft.status is Status.EXPORTED)
     elif draft.opinions is not None:
         offsets, y, unscored = labeller.label(draft.marked(), offsets, draft.opinions, draft.status)
-        if is_scored and draft.status is Status.UNSTATED:
+        is_by_hand = bool(marks := draft.marked().marks) and not any(m.is_scored for m in marks)
+        if is_scored and draft.status is Status.UNSTATED and not is_by_hand:
             sources = ["given" if t in unscored else "predicted" for t in range(len(y))]
     else:
         y = [None] * len(offsets)
