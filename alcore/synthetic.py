@@ -1,5 +1,6 @@
 """The synthetic task of Roth & Small (2006), §5.1."""
 
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -17,6 +18,13 @@ N_VARIABLES, N_FEATURES = 5, 100
 TRIAL_DRAWS, MOST_DRAWS = 500_000, 200_000_000
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class Synthetic(Dataset):
+    """A `Dataset` whose `overruled` counts each instance's labels that the constraints changed."""
+
+    overruled: Ints
+
+
 def make_synthetic(
     n: int = 10_000,
     *,
@@ -25,7 +33,7 @@ def make_synthetic(
     c4: str = "permission",
     bias: bool = False,
     random_state: int | None = 0,
-) -> Dataset:
+) -> Synthetic:
     """Draw five hidden linear classifiers, and `n` instances that they label under C1 to C4.
 
     Each instance is a sparse matrix with a row for each classifier. A row uses that classifier's
@@ -78,7 +86,8 @@ def make_synthetic(
         span = slice(starts[0], starts[-1])
         parts = blocks.data[span], columns[span], starts - starts[0]
         X.append(sparse.csr_array(parts, shape=(N_VARIABLES, N_VARIABLES * width)))
-    return Dataset(X, [list(legal[c]) for c in choice], Labeling(LABELS, constraints=constraints))
+    structure = Labeling(LABELS, constraints=constraints)
+    return Synthetic(X, [list(legal[c]) for c in choice], structure, targets)
 
 
 def _sample(

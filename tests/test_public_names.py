@@ -15,7 +15,7 @@ METHODS = """
     ask tell mark skip correct undo audit report review merge conflicts
     add_label add_data to_frame export widget close
     mean min alternative assuming refit in_order learn scores simulate repeat map save save_claims
-    expect save_table stored show learner
+    expect table save_table stored show learner
 """.split()  # noqa: SIM905
 
 

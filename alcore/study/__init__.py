@@ -13,17 +13,24 @@ from alcore.data.corpora.loaders import (
 )
 from alcore.data.corpora.treebank import load_treebank
 from alcore.data.features.links import Dice
-from alcore.study import cliques, comparison, figures, plots, schedules, tagging
-from alcore.study.baselines import crfsuite
-from alcore.study.baselines.pcfg import PCFG
-from alcore.study.claims import claim, holm
+from alcore.study import figures, plots, schedules
 from alcore.study.contrast import compare
-from alcore.study.datasets import draw, encode, is_conll2004, synthetic_names
+from alcore.study.datasets import Reading, draw, encode, is_conll2004, synthetic_names
+from alcore.study.experiments import cliques, comparison, crfsuite, tagging
+from alcore.study.experiments.pcfg import PCFG
 from alcore.study.notebook import Study, say
-from alcore.study.readings import Reading
 from alcore.study.results import read_table
-from alcore.study.saving import savings
-from alcore.study.statistics import areas, interval, labels_needed, labels_saved, summary, versus
+from alcore.study.statistics import (
+    areas,
+    claim,
+    holm,
+    interval,
+    labels_needed,
+    labels_saved,
+    savings,
+    summary,
+    versus,
+)
 
 __all__ = [
     "PCFG",

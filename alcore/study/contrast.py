@@ -10,9 +10,17 @@ from matplotlib.figure import Figure
 
 from alcore._utils.arrays import Floats
 from alcore.study import plots
-from alcore.study.claims import claim, holm
-from alcore.study.saving import RESAMPLES
-from alcore.study.statistics import crossing, effort, overlap_of, quality, refuse_mixed, widening
+from alcore.study.statistics import (
+    bootstrap_weights,
+    claim,
+    crossing,
+    effort,
+    holm,
+    overlap_of,
+    quality,
+    refuse_mixed,
+    widening,
+)
 
 
 def compare(
@@ -113,8 +121,7 @@ def _trapezoid(grid: Floats) -> Floats:
 
 def _saved(grid: Floats, own: Floats, baseline: Floats, overlap: float) -> list[float]:
     n = len(own)
-    picks = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)
-    weights = np.vstack([np.ones(n), picks]) / n  # the first row is the sample itself
+    weights = bootstrap_weights(n)
 
     def share(curve: Floats, base: Floats) -> float:
         level = base[-1] - 1e-12

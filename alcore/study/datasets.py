@@ -1,4 +1,4 @@
-"""The study's data sets by name, each drawn anew for every seed."""
+"""The study's data sets by name, each drawn anew for every seed, and the learner of a draw."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,12 +10,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from alcore._utils.checks import number, whole_number
+from alcore._utils.arrays import Ints
+from alcore._utils.checks import number, one_of, whole_number
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Dataset
+from alcore.base.problem import Problem
 from alcore.base.structure import Structure
 from alcore.data.corpora.semantic_roles import load_srl, role_structure
 from alcore.data.readers.roles import is_release
+from alcore.labeling import Labeling
+from alcore.perceptron import Perceptron
 from alcore.synthetic import make_synthetic
 
 Stamp = tuple[tuple[int, int], ...]
@@ -80,6 +84,7 @@ def draw(
     test_corpus: str = "",
     bias: bool = False,
     hamming: Sequence[float] = (),
+    disjoint: bool = False,
 ) -> Draw:
     """One draw of a data set.
 
@@ -95,11 +100,14 @@ def draw(
         test_corpus: a separate source of semantic roles for the test set.
         hamming: as in `make_synthetic`. By default it is the paper's (§5.1): N(5, 1) at κ = 1, and
             N(3, 1) elsewhere.
+        disjoint: cut the corpus, in one random order, into samples that share no instance. The
+            `seed` is then the number of the sample, from 0.
     """
     n_train, n_test = whole_number("n_train", n_train, 1), whole_number("n_test", n_test, 1)
     if (kappa := kappa_of(dataset)) is None:
         stamps = _stamp(dataset), _stamp(test_corpus)
-        data = _sampled(dataset, test_corpus, instance, seed, n_train, n_test, stamps)
+        order = (0, whole_number("seed", seed, 0)) if disjoint else (seed, 0)
+        data = _sampled(dataset, test_corpus, instance, *order, n_train, n_test, stamps)
     else:
         hamming = tuple(hamming) or ((5, 1) if kappa == 1 else (3, 1))
         data = _synthetic(n_train + n_test, kappa, hamming, c4, bias, seed)
@@ -117,9 +125,16 @@ def _synthetic(n: int, kappa: float, hamming: Any, c4: str, bias: bool, seed: in
 
 @lru_cache(maxsize=10)
 def _sampled(
-    corpus: str, test_corpus: str, instance: str, seed: int, n_train: int, n_test: int, _: object
+    corpus: str,
+    test_corpus: str,
+    instance: str,
+    seed: int,
+    place: int,
+    n_train: int,
+    n_test: int,
+    _: object,
 ) -> Dataset:
-    """The pool and then the test set, as one data set."""
+    """The pool and then the test set, as one data set: the sample at `place` in a seed's order."""
     if test_corpus or is_release(corpus):
         parts = [(corpus, "train", n_train), (test_corpus or corpus, "test", n_test)]
     else:
@@ -128,10 +143,10 @@ def _sampled(
     X, y, roles = [], [], set[Any]()
     for source, split, count in parts:
         data = _roles(source, split if is_release(source) else None, instance, _stamp(source))
-        if count > len(data.y):
+        if (end := (place + 1) * count) > len(data.y):
             where = f"the {split} part of {source}" if is_release(source) else source
-            raise ValueError(f"{count} instances are wanted, but {where} has {len(data.y)}")
-        chosen = rng.permutation(len(data.y))[:count]
+            raise ValueError(f"{end} instances are wanted, but {where} has {len(data.y)}")
+        chosen = rng.permutation(len(data.y))[end - count : end]
         X += [data.X[i] for i in chosen]
         y += [data.y[i] for i in chosen]
         roles.update(data.structure.labels)
@@ -148,3 +163,40 @@ def _stamp(source: str) -> Stamp:
     """What changes when a corpus on disk does, so that no cache outlives it."""
     files = [Path(source), *sorted(Path(source).rglob("*"))] if source else []
     return tuple((f.stat().st_mtime_ns, f.stat().st_size) for f in files if f.is_file())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """One way to fill in what the paper leaves open. The defaults are the study's main reading.
+
+    Args:
+        update: "thick" or "literal", the reading of Table 1; see `Perceptron`.
+        bias: give the synthetic data a constant feature; pass it on to `draw`.
+        order: train in the order of the "pool", or of the "questions".
+        average: use the mean of the weights over all steps.
+        beam: the width of the paper's beam search; 0 is exact inference.
+    """
+
+    update: str = "thick"
+    bias: bool = False
+    order: str = "pool"
+    average: bool = False
+    beam: int = 0
+
+    def learner(self, drawn: Draw) -> Perceptron:
+        """The paper's perceptron for a draw of the data, under this reading."""
+        one_of("order", self.order, ("pool", "questions"))
+        labels, rules = drawn.structure.labels, drawn.structure.constraints
+        structure = Labeling(labels, constraints=rules, beam=self.beam or None)
+        kind = Perceptron if self.order == "pool" else InOrderOfQuestions
+        return kind.paper(
+            structure, max_iter=drawn.epochs, update=self.update, average=self.average
+        )
+
+
+class InOrderOfQuestions(Perceptron):
+    """Takes the instances in the order in which they were first asked about."""
+
+    def _examples(self, problem: Problem) -> Ints:
+        labelled = problem.labelled()
+        return labelled[np.argsort(problem.turn[labelled])]

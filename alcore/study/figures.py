@@ -11,8 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from alcore.study import plots
-from alcore.study.claims import VERDICTS
-from alcore.study.statistics import quality
+from alcore.study.statistics import VERDICTS, quality
 
 WIDTH = 6.8  # inches
 MISTAKES = {
@@ -20,9 +19,11 @@ MISTAKES = {
     "m_global": ("any wrong label", r"$M_\mathrm{global}$"),
 }
 LOOKS = {
-    "palette": dict(zip(VERDICTS, [plots.BLUE, "#999999", plots.RED, plots.ORANGE], strict=True)),
-    "markers": dict(zip(VERDICTS, "osXD", strict=True)),
-    "sizes": dict(zip(VERDICTS, [52, 14, 60, 24], strict=True)),
+    "palette": dict(
+        zip(VERDICTS, [plots.BLUE, plots.BLACK, "#999999", plots.RED, plots.ORANGE], strict=True)
+    ),
+    "markers": dict(zip(VERDICTS, "oPsXD", strict=True)),
+    "sizes": dict(zip(VERDICTS, [36, 36, 16, 48, 24], strict=True)),
 }
 GROUPS = {
     "every": "Replicated under every reading",

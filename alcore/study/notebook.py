@@ -1,13 +1,16 @@
 """What a notebook holds on to: its checked parameters, and where its results go."""
 
+import ast
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
+import numpy as np
 import pandas as pd
 from IPython.display import Image, display
 from joblib import parallel_config
@@ -19,7 +22,6 @@ from alcore.base.learner import Learner
 from alcore.simulation import Planned, plan
 from alcore.study import results
 from alcore.study.datasets import Draw, draw
-from alcore.study.parameters import checked_parameters
 from alcore.study.runs import cached_curves
 from alcore.study.schedules import Schedule
 
@@ -94,8 +96,7 @@ class Study:
             drawn = draw(dataset, seed, *sizes, **data_options)
             fixed: dict[str, Any] = {"unit": unit, "test": drawn.test, "random_state": seed}
             totals = schedule(drawn.size(unit))
-            runs = plan(learner(drawn), drawn.X, drawn.y, schedule=totals, **fixed, **options)
-            return [(split, replace(run, fold=seed)) for split, run in runs]
+            return plan(learner(drawn), drawn.X, drawn.y, schedule=totals, **fixed, **options)
 
         def all_runs(first: list[Planned]) -> Iterator[Planned]:
             yield from first
@@ -104,12 +105,23 @@ class Study:
 
         first = runs_of(seeds[0])
         curves = self._curves(all_runs(first), len(seeds) * len(first), n_jobs, progress)
-        return curves.assign(dataset=Path(dataset).name)
+        run = curves["round"].eq(0).cumsum() - 1
+        return curves.assign(fold=np.take(seeds, run // len(first)), dataset=Path(dataset).name)
 
     def map(self, function: Callable[..., Any], tasks: Sequence[Task]) -> list[Any]:
         """`function(*task)` for each task, on the workers. A task starts with its data."""
         done = parallel_map(function, tasks, self.jobs)
         return list(tqdm(done, total=len(tasks), ncols=80, disable=not self.progress))
+
+    def table(self, name: str, run: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """The table that an experiment gives, as it is saved in `out`, compressed.
+
+        Under `alcore reproduce --redraw` nothing is run, and the stored table is read.
+        """
+        if folder := os.environ.get("ALCORE_REDRAW"):
+            return results.read_table(Path(folder, f"{name}.csv.gz"))
+        self.save_table(name, table := run().reset_index(drop=True), compress=True)
+        return results.read_table(self.out / f"{name}.csv.gz") if self.out else table
 
     def save(self, name: str, figure: Figure, table: pd.DataFrame) -> None:
         """Save a figure and its numbers in `out`."""
@@ -169,3 +181,54 @@ def say(*paragraphs: str) -> None:
     words = "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
     words = re.sub(r"(?m)(^- .*\n)\n(?=- )", r"\1", words)  # the items of a list stay together
     display({"text/markdown": words, "text/plain": words}, raw=True)
+
+
+_PLAIN = int | float | str | list
+
+
+def checked_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
+    """The notebook's parameters, if all are declared and have their declared types.
+
+    The parameters cell is the first that annotates a name, and papermill's cell follows it. Both
+    are read from IPython's history, so the check can run again at any later time.
+    """
+    if namespace.get("In") == [""]:  # no history, as under nbval, which runs only the defaults
+        plain = (name for name, value in namespace.items() if isinstance(value, _PLAIN))
+        return {name: namespace[name] for name in plain if name[0].islower()}
+    declared: dict[str, str] = {}
+    for cell in namespace.get("In", []):
+        try:
+            body = ast.parse(cell).body
+        except SyntaxError:
+            continue
+        annotated = [line for line in body if isinstance(line, ast.AnnAssign)]
+        if annotated and (not declared or ast.unparse(annotated[0].target) in declared):
+            declared |= {ast.unparse(a.target): ast.unparse(a.annotation) for a in annotated}
+        elif declared and cell.startswith("# Parameters"):
+            for name in (ast.unparse(a.targets[0]) for a in body if isinstance(a, ast.Assign)):
+                if name not in declared:
+                    hint = "".join(
+                        f" Did you mean {m!r}?" for m in get_close_matches(name, declared, 1)
+                    )
+                    raise ValueError(f"unknown parameter {name!r}.{hint} Known: {list(declared)}")
+    if not declared:
+        raise ValueError("found no parameters: first run a cell with lines like `seed: int = 0`")
+    for name, annotation in declared.items():
+        value = namespace[name]
+        if not _has_type(value, eval(annotation, {**namespace, "Literal": Literal})):
+            hint = "; pass lists and booleans with papermill -y" if isinstance(value, str) else ""
+            raise ValueError(f"parameter {name!r} must be {annotation}, not {value!r}{hint}")
+    return {name: namespace[name] for name in declared}
+
+
+def _has_type(value: Any, kind: Any) -> bool:
+    origin, members = get_origin(kind), get_args(kind)
+    if origin in (UnionType, Union):
+        return any(_has_type(value, member) for member in members)
+    if origin is Literal:
+        return value in members
+    if origin is list:
+        return isinstance(value, list) and all(_has_type(item, members[0]) for item in value)
+    if isinstance(value, bool):
+        return kind is bool
+    return isinstance(value, (int, float) if kind is float else origin or kind)

@@ -1,15 +1,21 @@
-"""Summaries of learning curves, as `simulate` returns them."""
+"""The study's statistics: intervals, summaries of learning curves, labels saved, and verdicts."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
+from scipy.optimize import isotonic_regression
 
 from alcore._utils.arrays import Floats
-from alcore._utils.checks import number
+from alcore._utils.checks import number, one_of
+
+VERDICTS = ("replicated", "negligible", "inconclusive", "not replicated", "not comparable")
+RESAMPLES = 2000
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,12 @@ def widening(n: int, overlap: float) -> float:
 @cache
 def _quantile(n: int) -> float:
     return float(stats.t.ppf(0.975, n - 1))
+
+
+def bootstrap_weights(n: int) -> Floats:
+    """A row of weights of `n` folds for each resample. The first row is the sample itself."""
+    picks = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES if n > 1 else 0)
+    return np.vstack([np.ones(n), picks]) / n
 
 
 def summary(values: ArrayLike, digits: int = 1, *, overlap: float = 0.0) -> str:
@@ -173,3 +185,135 @@ def _by_run(curves: pd.DataFrame, measure: object) -> pd.DataFrame:
     refuse_mixed(curves)
     table = curves.groupby(["fold", "query"]).apply(measure, include_groups=False).unstack()
     return table[curves["query"].unique()]
+
+
+def to_best_point(spent: Floats, curve: Floats, random: Floats) -> float:
+    """The paper's measure (§5.1): the part of the pool left on reaching random's best point."""
+    return 1 - crossing(spent, curve, random.max()) / spent[-1]
+
+
+def to_plateau(spent: Floats, curve: Floats, random: Floats) -> float:
+    """The same for the curve's rising fit, and random's mean over the last quarter of the pool."""
+    level = random[spent >= 0.75 * spent[-1]].mean()
+    return 1 - crossing(spent, isotonic_regression(curve).x, level) / spent[-1]
+
+
+MEASURES: dict[str, Callable[[Floats, Floats, Floats], float]] = {
+    "paper": to_best_point,
+    "steady": to_plateau,
+}
+
+
+def savings(
+    curves: pd.DataFrame, *, measure: str = "paper", overlap: float | None = None
+) -> dict[str, Estimate]:
+    """For each query, random included, the share saved and its 95 % bootstrap interval.
+
+    The bootstrap resamples the folds, the same ones for all queries. A mean curve that never gets
+    to the level saves 0. The score is "f1" if there is one, else "accuracy".
+
+    Args:
+        curves: one experiment, with the query "random".
+        measure: "paper" turns on the single best point of random's mean curve. "steady" smooths
+            both the level and the curve.
+        overlap: as in `compare`.
+    """
+    one_of("measure", measure, MEASURES)
+    refuse_mixed(curves)
+    runs = dict(list(curves.groupby("query", sort=False)))
+    if "random" not in runs:
+        raise ValueError(f"savings are measured against the query 'random', not in {list(runs)}")
+    random = by_round(runs["random"], y := quality(curves))
+    n = random.shape[1]
+    weights = bootstrap_weights(n)
+    spent = by_round(runs["random"], effort(curves)).mean(axis=1).to_numpy()
+    stretch, baselines = widening(n, overlap_of(curves, overlap)), weights @ random.to_numpy().T
+    found = {}
+    for query, run in runs.items():
+        scores = by_round(run, y)
+        if not (scores.index.equals(random.index) and scores.columns.equals(random.columns)):
+            raise ValueError(f"the query {query!r} has other folds or rounds than 'random'")
+        means = zip(weights @ scores.to_numpy().T, baselines, strict=True)
+        saved, *resampled = (MEASURES[measure](spent, *pair) for pair in means)
+        ends = np.percentile(resampled, [2.5, 97.5]) if resampled else np.full(2, np.nan)
+        low, high = np.clip(saved + stretch * (ends - saved), 0, 1).tolist()
+        found[str(query)] = Estimate(float(saved), low, high, n)
+    return found
+
+
+def claim(
+    source: str,
+    statement: str,
+    measure: str,
+    values: ArrayLike | Estimate,
+    *,
+    above: float = 0.0,
+    overlap: float = 0.0,
+    comparable: bool = True,
+    margin: float = 0.0,
+) -> dict[str, Any]:
+    """A row of the claims table.
+
+    A claim says that some measure lies above a threshold. It is replicated if the measure's whole
+    95 % interval does, not replicated if the whole interval lies below, and otherwise inconclusive.
+
+    Args:
+        source: who says so and where, such as "Roth & Small §5.1".
+        statement: the claim, in our words.
+        measure: what `values` are.
+        values: one for each draw of the data; for a comparison, the paired differences. Or one
+            of the estimates of `savings`, which has its interval already, and no p-value.
+        above: the threshold.
+        overlap: as in `interval`.
+        comparable: false if the threshold was measured on other data. The row then has our
+            measure, and the verdict "not comparable".
+        margin: how close to the threshold is too close to matter. If the 90 % interval lies within
+            it, the row is `negligible`, and so is a verdict that would be inconclusive.
+    """
+    negligible = False
+    if isinstance(values, Estimate):
+        mean, low, high, draws, p = values.mean, values.low, values.high, values.draws, np.nan
+    else:
+        (mean, low, high), draws = interval(values, overlap=overlap), np.size(values)
+        p = _p_value(mean - above, high - mean, draws)
+        half_90 = (high - mean) * stats.t.ppf(0.95, draws - 1) / _quantile(draws)
+        negligible = bool(abs(mean - above) + half_90 < margin)
+    undecided = "negligible" if negligible else "inconclusive"
+    verdict = "replicated" if low > above else "not replicated" if high < above else undecided
+    return {
+        "source": source,
+        "claim": statement,
+        "measure": measure,
+        "threshold": above,
+        "mean": mean,
+        "low": low,
+        "high": high,
+        "draws": draws,
+        "verdict": verdict if comparable else "not comparable",
+        "p": p,
+    } | ({"negligible": negligible} if margin else {})
+
+
+def holm(claims: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """A family of claims as a table, with Holm's (1979) correction for their number.
+
+    `p_holm` is the corrected two-sided p-value. A verdict for or against becomes inconclusive,
+    or negligible, unless that is below 0.05. The intervals stay those of each claim alone. Claims
+    that are not comparable, or have no p-value, do not count.
+    """
+    table = pd.DataFrame(list(claims))
+    tested = table.loc[table["verdict"] != "not comparable", "p"].dropna()
+    rising = tested.sort_values(kind="stable")
+    table["p_holm"] = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1)
+    undecided = table["p_holm"] >= 0.05
+    table.loc[undecided, "verdict"] = "inconclusive"
+    if "negligible" in table:
+        table.loc[undecided & table["negligible"].eq(True), "verdict"] = "negligible"
+    return table
+
+
+def _p_value(lead: float, half_width: float, draws: int) -> float:
+    """Two-sided, of the t test that goes with a 95 % interval."""
+    if half_width == 0:
+        return float(lead == 0)
+    return float(2 * stats.t.sf(abs(lead) / half_width * stats.t.isf(0.025, draws - 1), draws - 1))

@@ -10,7 +10,7 @@ import alcore as al
 from alcore.data.brackets import all_spans, brackets, tree_labels
 from alcore.data.corpora.fetching import nltk_corpus
 from alcore.data.corpora.treebank import load_treebank
-from alcore.study.baselines.pcfg import PCFG, ROOT
+from alcore.study.experiments.pcfg import PCFG, ROOT
 
 TREES = """\
 # a comment

@@ -14,10 +14,10 @@ from alcore.perceptron import Perceptron
 from alcore.selection.pool import Pool
 from alcore.selection.reading import worth_reading
 from alcore.simulation import curve, plan
-from alcore.study.baselines.fine_tuning import fine_tune
+from alcore.study.experiments.fine_tuning import fine_tune
+from alcore.study.experiments.text_tasks import TextTask, sample_words, text_task
 from alcore.study.runs import cached_table
 from alcore.study.statistics import crossing
-from alcore.study.text_tasks import TextTask, sample_words, text_task
 from alcore.text.tagger import Tagger
 
 SPANS, SENTENCES, PERCEPTRON = "chosen spans", "random sentences", "perceptron"

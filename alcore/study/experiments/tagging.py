@@ -4,8 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from alcore.study import plots
-from alcore.study.encoded_roles import draw_roles
-from alcore.study.text_runs import (
+from alcore.study.experiments.encoded_roles import draw_roles
+from alcore.study.experiments.text_runs import (
     PERCEPTRON,
     SENTENCES,
     SPANS,
@@ -13,8 +13,8 @@ from alcore.study.text_runs import (
     measure_fine_tuning,
     summarise,
 )
-from alcore.study.text_tasks import ENGLISH, OVERLAP
-from alcore.study.text_tasks import text_task as text_task
+from alcore.study.experiments.text_tasks import ENGLISH, OVERLAP
+from alcore.study.experiments.text_tasks import text_task as text_task
 
 __all__ = [
     "ENGLISH",

@@ -1,1 +1,0 @@
-"""What the notebooks compare alcore with. Only `study` imports it."""

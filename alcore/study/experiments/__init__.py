@@ -1,0 +1,4 @@
+"""The experiments and baselines of single notebooks.
+
+They may import all of alcore, and only the notebooks import them.
+"""
