@@ -9,7 +9,7 @@ import each other, `base`, `selection` and the two private folders, and nothing 
 
 import lazy_loader as _lazy
 
-from alcore._utils.collector import collector_paused as _collector_paused
+from alcore._utils.process import collector_paused as _collector_paused
 
 __version__ = "0.1.0"
 

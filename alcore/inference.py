@@ -18,8 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from alcore._native.compiled import helper, inlined
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, inlined
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base.automata import (
     START,

@@ -12,8 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alcore._native.compiled import inlined
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, inlined
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore._utils.checks import whole_number
 from alcore.base import spaces

@@ -18,16 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from alcore._native.compiled import inlined, loop, native
-from alcore._native.memory import borrowed
-from alcore._native.signals import check_signals
+from alcore._native.compiled import borrowed, check_signals, inlined, loop, native
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.checks import number, one_of, whole_number
 from alcore.base import spaces
 from alcore.base.learner import Learner
-from alcore.base.packed import MOST_LABELS, Packed
 from alcore.base.problem import Problem
-from alcore.base.rows import Rows, entries, move, score_rows, sum_of_squares
+from alcore.base.rows import MOST_LABELS, Packed, Rows, entries, move, score_rows, sum_of_squares
 from alcore.base.spaces import UNKNOWN, Space
 from alcore.base.structure import Structure
 

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from alcore._utils.checks import number, whole_number
 from alcore._utils.parallel import parallel_map, stays_here
-from alcore._utils.progress import progress_bar
+from alcore._utils.process import progress_bar
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
 from alcore.base.spaces import UNKNOWN

@@ -1,4 +1,4 @@
-"""Tuned forms of the functions in `memory` and `lanes`, in LLVM's words, and calls into CPython.
+"""Tuned forms of the functions in `compiled` and `lanes`, in LLVM's words, and calls into CPython.
 
 This is the only file that uses Numba's private interfaces, and it is imported only where
 `compiled.TUNED`. Kernels reach it through `alcore._native.compiled.tuned`.

@@ -15,9 +15,8 @@ import numba
 import numpy as np
 from numba import types
 
-from alcore._native.compiled import inlined, locked_kernel
+from alcore._native.compiled import borrowed, inlined, locked_kernel, prefetch
 from alcore._native.intrinsics import c_function, word_at
-from alcore._native.memory import borrowed, prefetch
 from alcore._utils.arrays import Floats, Ints, Items
 
 _AVAILABLE = sys.implementation.name == "cpython" and getattr(sys, "_is_gil_enabled", lambda: 1)()

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from alcore._utils.arrays import Label
-from alcore._utils.checks import whole_number
-from alcore._utils.warning import warn
+from alcore._utils.checks import warn, whole_number
 from alcore.annotation import exporting, merging
 from alcore.annotation.log import resuming
 from alcore.annotation.overwriting import Origin

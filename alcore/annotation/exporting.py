@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Ints
-from alcore._utils.files import atomic_write
-from alcore._utils.inputs import keep_private
+from alcore._utils.files import atomic_write, keep_private
 from alcore.annotation import overwriting
 from alcore.annotation.quality.audit import to_recheck
 from alcore.annotation.state.sheet import Sheet

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Ints
+from alcore._utils.checks import warn
 from alcore._utils.json_lines import Record
-from alcore._utils.warning import warn
 from alcore.annotation.log.history import History, named_by
 from alcore.annotation.quality.agreement import Agreement, compare
 from alcore.annotation.session import Session

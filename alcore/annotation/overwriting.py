@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from alcore._utils.arrays import Ints
 from alcore._utils.caching import cache_folder
-from alcore._utils.inputs import input_refused
+from alcore._utils.files import input_refused
 from alcore.annotation.log.history import History
 from alcore.data.readers.exports import has_only_export_fields
 from alcore.data.readers.formats import look_at

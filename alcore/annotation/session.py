@@ -11,9 +11,8 @@ import numpy as np
 from sklearn.base import clone
 
 from alcore._utils.arrays import Ints, Label
-from alcore._utils.checks import whole_number
+from alcore._utils.checks import check_pool, whole_number
 from alcore._utils.json_lines import Record, as_label, json_line
-from alcore._utils.limits import check_pool
 from alcore.annotation.log import resuming
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
@@ -30,7 +29,7 @@ from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
-from alcore.learners.rebuilding import with_labels
+from alcore.learners.model_files import with_labels
 from alcore.loop import Strategy
 from alcore.text.tagger import Tagger
 

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alcore._native.compiled import helper, method
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, method
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore.constraints import Constraint, Rule
 

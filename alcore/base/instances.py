@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from alcore._utils.arrays import Ints, Label
-from alcore.base.packed import Packed, pack
-from alcore.base.rows import Dense, Matrix, Rows, rows_of
+from alcore.base.rows import Dense, Matrix, Packed, Rows, pack, rows_of
 
 if TYPE_CHECKING:
     from alcore.base.structure import Structure

@@ -13,9 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from alcore._utils.arrays import Floats, Ints
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
-from alcore.base.packed import MOST_LABELS, with_spare_row
 from alcore.base.problem import Problem, warn_relaxed
-from alcore.base.rows import all_scores
+from alcore.base.rows import MOST_LABELS, all_scores, with_spare_row
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
 from alcore.base.words import WordBatch

@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from alcore._native.compiled import loop
-from alcore._native.memory import borrowed
-from alcore._native.signals import check_signals
+from alcore._native.compiled import borrowed, check_signals, loop
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base import spaces
 from alcore.base.instances import Batch

@@ -16,8 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from alcore._native.compiled import helper, inlined, method, native
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, inlined, method, native
 from alcore._utils.arrays import Flags, Floats, Ints
 
 Space = Any

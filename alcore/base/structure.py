@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from alcore._utils.arrays import Flags, Floats, Ints, Label
-from alcore._utils.limits import check_pool
+from alcore._utils.checks import check_pool
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN, Space

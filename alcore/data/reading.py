@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from alcore._utils.warning import warn
+from alcore._utils.checks import warn
 
 
 @dataclass

@@ -10,8 +10,7 @@ from unicodedata import normalize
 
 import regex
 
-from alcore._utils.checks import one_of
-from alcore._utils.limits import MOST_TOKENS, check_length
+from alcore._utils.checks import MOST_TOKENS, check_length, one_of
 from alcore.data.corpus import Corpus
 from alcore.data.spans import is_prefixed, split_label
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alcore._native.compiled import loop
-from alcore._native.memory import borrowed
-from alcore._native.signals import check_signals
+from alcore._native.compiled import borrowed, check_signals, loop
 from alcore._utils.arrays import Floats, Ints
 from alcore.base import spaces
 from alcore.base.learner import Learner

@@ -4,8 +4,8 @@ import numpy as np
 
 from alcore._utils.arrays import Floats, Ints
 from alcore.base.instances import Batch
+from alcore.learners.crf import LogLinear
 from alcore.learners.likelihood import Evidence
-from alcore.learners.loglinear import LogLinear
 from alcore.structures.chain import require_chain
 
 

@@ -5,6 +5,7 @@ attributes that end in an underscore. Only this package's own learners, structur
 are ever built. A new one needs nothing here if it keeps each argument under the argument's name.
 """
 
+import inspect
 import json
 import pkgutil
 import re
@@ -23,18 +24,16 @@ import pandas as pd
 
 import alcore.learners
 import alcore.structures
-from alcore._utils.files import atomic_write
-from alcore._utils.inputs import input_refused, keep_private, remember, spare_logs
-from alcore._utils.limits import MOST_MODEL_BYTES
+from alcore._utils.files import atomic_write, input_refused, keep_private, remember, spare_logs
 from alcore.base.encoding import Encoder
 from alcore.base.learner import Learner
 from alcore.base.structure import Structure
 from alcore.base.words import Digested
 from alcore.constraints import Constraint, Rule
 from alcore.data.spans import OUTSIDE, split_label
-from alcore.learners.rebuilding import arguments
 
 FORMAT, VERSION = "alcore-model", 3
+MOST_MODEL_BYTES = 8 * 2**30  # once unzipped
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -286,3 +285,34 @@ def _check_shapes(model: Learner) -> None:
     n_joint = structure.n_joint + structure.per_part_feature * n_parts
     if not (fits and model.joint_.shape == (n_joint,)):
         raise ValueError("the weights do not fit the labels and features")
+
+
+def with_labels(obj: Any, labels: Iterable[Any]) -> Any:
+    """A learner or a structure like `obj`, with those of the `labels` that it lacks added."""
+    known = getattr(obj, "structure", obj).labels
+    if not (new := [label for label in dict.fromkeys(labels) if label not in known]):
+        return obj
+    if hasattr(obj, "with_more_labels"):
+        return obj.with_more_labels(new)
+    given = arguments(obj)
+    if "structure" in given:
+        return type(obj)(**given | {"structure": with_labels(given["structure"], new)})
+    if "labels" not in given:
+        raise ValueError(f"cannot add a label: {type(obj).__name__} has no argument `labels`")
+    return type(obj)(**given | {"labels": [*given["labels"], *new]})
+
+
+def arguments(obj: Any) -> dict[str, Any]:
+    """The constructor's arguments that would build `obj` again."""
+    if isinstance(obj, Learner):
+        return obj.get_params(deep=False)
+    names = inspect.signature(type(obj)).parameters
+    if lacking := [name for name in names if not hasattr(obj, name)]:
+        raise ValueError(
+            f"cannot build this {type(obj).__name__} again: it must keep its argument "
+            f"{lacking[0]!r} as an attribute of that name"
+        )
+    given = {name: getattr(obj, name) for name in names}
+    if "constraints" in given:  # as declared: a rule about every field must reach a new label too
+        given["constraints"] = getattr(obj, "declared", obj.constraints)
+    return given

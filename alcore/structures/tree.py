@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alcore._native.compiled import helper, inlined
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, inlined
 from alcore._utils.arrays import Flags, Floats, Ints, Label
-from alcore._utils.limits import MOST_SCORES
+from alcore._utils.checks import MOST_SCORES
 from alcore.base.instances import Batch
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure, listed

@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
 from alcore._utils.arrays import Floats, Ints, Label
-from alcore._utils.progress import progress_bar
-from alcore._utils.warning import warn
+from alcore._utils.checks import warn
+from alcore._utils.process import progress_bar
 from alcore.base.encoding import Encoder
 from alcore.base.words import STEPS, Digested, WordBatch
 from alcore.data.corpus import Corpus

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from alcore._utils.limits import check_pool
+from alcore._utils.checks import check_pool
 from alcore.data.spans import OUTSIDE, split_label
 
 _PREFIXES = "B-", "I-"

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from alcore._utils.json_lines import Record, json_line
-from alcore._utils.limits import MOST_LINE_BYTES
-from alcore._utils.text import malformed
+from alcore._utils.text import MOST_LINE_BYTES, malformed
 from alcore.learners.model_files import load_model
 from alcore.text.tagger import Tagger
 

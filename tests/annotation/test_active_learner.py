@@ -11,7 +11,7 @@ from scipy import sparse
 from toy_citations import GOLD, LABELS, TOKENS, X, answer, citations, model, truth
 
 import alcore as al
-from alcore._utils import limits
+from alcore._utils.checks import MOST_TOKENS
 from alcore.annotation import Question, RuleError
 
 
@@ -281,7 +281,7 @@ def test_a_bad_call_changes_nothing(tmp_path, call, message):
         ({"X": X, "y": [["year"]] * 30}, r"y\[0\] has 1 labels"),
         ({"X": X, "k": 2, "unit": "instance"}, "needs unit='variable'"),
         ({"X": X, "query": "global"}, "unknown variable query"),
-        ({"X": [sparse.csr_array((limits.MOST_TOKENS + 1, 3))]}, "more than 100,000 tokens"),
+        ({"X": [sparse.csr_array((MOST_TOKENS + 1, 3))]}, "more than 100,000 tokens"),
         ({"X": [sparse.csr_array((90_000, 3))] * 2000}, "over the limit"),
     ],
 )

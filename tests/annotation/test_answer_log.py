@@ -11,7 +11,7 @@ import pytest
 from toy_citations import TOKENS, X, answer, model
 
 import alcore as al
-from alcore._utils import limits
+from alcore._utils.text import MOST_LINE_BYTES
 from alcore.annotation.log import file as log
 
 HERE = Path(__file__).parents[1]
@@ -125,7 +125,7 @@ def test_each_record_is_one_readable_line(tmp_path):
         (lambda b: b.replace(b'["author"]', b'["editor"]'), "line 2: unknown label 'editor'"),
         (lambda b: b.replace(b'"labels"', b'"lables"'), "line 2: .* lacks 'labels'"),
         (lambda b: b.replace(b'"version": 3', b'"version": 4'), "version 4"),
-        (lambda b: b + b"x" * (limits.MOST_LINE_BYTES + 1), "line 5: over"),
+        (lambda b: b + b"x" * (MOST_LINE_BYTES + 1), "line 5: over"),
         (lambda b: b.replace(b"\n", b"\r"), "line 1: damaged"),
         (lambda b: b"my notes, without a newline", "not an answer log"),
         (lambda b: b'{"text": "my corpus"}\n', "not an answer log"),

@@ -7,7 +7,6 @@ import pytest
 from toy_citations import model
 
 import alcore as al
-from alcore._utils import inputs
 
 TABLE = 'id,text,note\n1,"Abe, on trees 1999",keep me\n2,"Bo, nets 2001",and me\n'
 SUFFIXES = [".conll", ".jsonl", ".csv", ".tsv"]
@@ -24,7 +23,7 @@ def writers(learner):
 
 
 def as_a_new_process(monkeypatch):
-    monkeypatch.setattr(inputs, "_READ", set())
+    monkeypatch.setattr("alcore._utils.files._READ", set())
 
 
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])

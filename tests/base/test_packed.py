@@ -6,9 +6,8 @@ from scipy import sparse
 
 import alcore as al
 from alcore._native.compiled import TUNED
-from alcore.base import packed
 from alcore.base.problem import Problem
-from alcore.base.rows import Dense, all_scores, rows_of
+from alcore.base.rows import Dense, all_scores, pack, rows_of, with_spare_row
 
 tuned_only = pytest.mark.skipif(not TUNED, reason="plain kernels never pack")
 
@@ -24,20 +23,20 @@ def binary(n_rows):
 @pytest.mark.parametrize("n_labels", [3, 4])
 @pytest.mark.parametrize("form", [sparse.csr_array, lambda x: Dense(x, np.arange(len(x))[::-1])])
 def test_packed_scores_equal_the_general_ones(monkeypatch, form, n_labels):
-    monkeypatch.setattr(packed, "LEAST_PACKED", 0)
+    monkeypatch.setattr("alcore.base.rows.LEAST_PACKED", 0)
     matrix, weights = form(binary(50)), np.random.default_rng(0).normal(size=(30, n_labels))
-    rows, found = packed.pack(matrix).with_labels(n_labels), np.full((51, n_labels), 7.0)
-    all_scores(rows, packed.with_spare_row(weights), found[:-1])
+    rows, found = pack(matrix).with_labels(n_labels), np.full((51, n_labels), 7.0)
+    all_scores(rows, with_spare_row(weights), found[:-1])
     assert np.array_equal(found[:-1], all_scores(rows_of(matrix), weights))
     assert (found[-1] == 7).all()
 
 
 @tuned_only
 def test_a_row_of_two_values_is_not_packed(monkeypatch):
-    monkeypatch.setattr(packed, "LEAST_PACKED", 0)
+    monkeypatch.setattr("alcore.base.rows.LEAST_PACKED", 0)
     table = binary(50)
     table[-1, 0] *= 2
-    assert packed.pack(sparse.csr_array(table)) is None
+    assert pack(sparse.csr_array(table)) is None
 
 
 @tuned_only
@@ -46,7 +45,7 @@ def test_training_on_the_packed_forms_gives_the_same_weights(monkeypatch, option
     data = al.make_synthetic(100, kappa=0.3)
     given, found = np.flatnonzero(np.random.default_rng(0).random(500) < 0.6), []
     for least in 0, np.inf:
-        monkeypatch.setattr(packed, "LEAST_PACKED", least)
+        monkeypatch.setattr("alcore.base.rows.LEAST_PACKED", least)
         model = al.Perceptron.paper(data.structure, **options)
         problem = Problem(data.structure, batch := model.new_encoder().encode(data.X))
         problem.reveal(given, data.structure.values(data.y, batch.lengths)[given])

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import alcore as al
-from alcore.base import matrices
 from alcore.base.encoding import Encoder
 from alcore.base.rows import Dense
 
@@ -34,7 +33,7 @@ def data(n, width):
 
 @pytest.mark.parametrize("model", [*MODELS, al.Perceptron(CHAIN, normalize=True)], ids=repr)
 def test_dense_and_sparse_features_give_the_same_model(model, monkeypatch):
-    monkeypatch.setattr(matrices, "LEAST_DENSE", 0)
+    monkeypatch.setattr("alcore.base.encoding.LEAST_DENSE", 0)
     X, y = data(12, 7)
     as_sparse = list(map(sparse.csr_array, X))
     weights, labels = model.fit(as_sparse, y).weights_, model.predict(as_sparse)

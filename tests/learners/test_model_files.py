@@ -13,7 +13,6 @@ from sklearn.exceptions import NotFittedError
 from toy_citations import GOLD, LABELS, X, answer, citations, model
 
 import alcore as al
-from alcore._utils import inputs
 from alcore.base.learner import Learner
 from alcore.learners import model_files
 
@@ -144,7 +143,7 @@ def test_a_file_that_is_no_model_is_never_replaced(path, name):
 @pytest.mark.parametrize("name", ["new", "model.alcore"])
 @pytest.mark.parametrize("source", ["text", "model"])
 def test_a_model_is_no_wider_than_its_data(path, name, source, monkeypatch):
-    monkeypatch.setattr(inputs, "_READ", set())
+    monkeypatch.setattr("alcore._utils.files._READ", set())
     private = path.with_name("private.txt")
     private.write_bytes(b"Some words" if source == "text" else path.read_bytes())
     private.chmod(0o600)

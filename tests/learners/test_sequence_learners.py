@@ -12,9 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import alcore as al
 from alcore.base.problem import Problem
-from alcore.learners import training_set
+from alcore.learners.crf import TrainingSet
 from alcore.learners.lbfgs import minimize
-from alcore.learners.training_set import TrainingSet
 
 LEARNERS = [al.CRF, al.MEMM, al.HMM]
 TAGS = ["O", "B-x", "I-x"]
@@ -80,7 +79,7 @@ def test_gradient_matches_finite_differences(learner, rules):
 @pytest.mark.parametrize("learner", [al.CRF, al.MEMM])
 @pytest.mark.parametrize("block", [1, 1000])
 def test_fit_minimises_the_marginal_likelihood_found_by_enumeration(learner, block, monkeypatch):
-    monkeypatch.setattr(training_set, "BLOCK_SCORES", block)
+    monkeypatch.setattr("alcore.learners.crf.BLOCK_SCORES", block)
     X = [np.hstack([x, x[:, :2], 0 * x[:, :1]]) for x in random_features(np.random.default_rng(0))]
     assert TrainingSet(bound(learner(al.Chain(TAGS)), X, Y)).sizes[:2].tolist() == [2, 2]
     model = learner(al.Chain(TAGS), C=2.0, tol=1e-12).fit(X, Y)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from alcore._native.exponential import exp
+from alcore._native.lanes import exp
 
 
 def test_exp_is_right_to_about_the_last_digit():

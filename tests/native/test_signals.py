@@ -5,8 +5,7 @@ import signal
 import numpy as np
 import pytest
 
-from alcore._native.compiled import TUNED, kernel
-from alcore._native.signals import check_signals
+from alcore._native.compiled import TUNED, check_signals, kernel
 
 
 @kernel

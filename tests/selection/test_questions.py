@@ -10,8 +10,7 @@ from test_querying import make_pool
 import alcore as al
 from alcore import querying
 from alcore.selection import diversity
-from alcore.selection.coverage import by_coverage
-from alcore.selection.diversity import doubt
+from alcore.selection.diversity import by_coverage, doubt
 from alcore.selection.stopping import StoppingRule
 from alcore.selection.units import Variables
 

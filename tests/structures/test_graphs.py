@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 import alcore as al
 from alcore.base.encoding import Encoder
 from alcore.base.problem import Problem
-from alcore.structures.graph import grid_edges
-from alcore.structures.graph.elimination import triangulate
+from alcore.structures.graph import grid_edges, triangulate
 
 
 def problem(n, edges, **options):

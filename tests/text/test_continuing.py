@@ -5,7 +5,7 @@ from sklearn.base import clone
 from toy_names import PEOPLE, X, Y
 
 import alcore as al
-from alcore.learners.rebuilding import with_labels
+from alcore.learners.model_files import with_labels
 from alcore.text.extracting import calibration_for
 
 TEXT = "We met Kurt Gödel, who lives in Cape Town."

@@ -11,7 +11,7 @@ from toy_names import X, Y
 
 import alcore as al
 from alcore.data.texts import as_texts
-from alcore.learners.rebuilding import with_labels
+from alcore.learners.model_files import with_labels
 from alcore.text import softmax
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -15,11 +15,9 @@ from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 
-from alcore._utils.files import atomic_write, copy_access, sync, sync_folder
-from alcore._utils.inputs import keep_private
+from alcore._utils.files import atomic_write, copy_access, keep_private, sync, sync_folder
 from alcore._utils.json_lines import LOG_FORMAT, LOG_OPENING, Record, json_line, opens_log
-from alcore._utils.limits import MOST_LINE_BYTES
-from alcore._utils.text import malformed
+from alcore._utils.text import MOST_LINE_BYTES, malformed
 
 VERSION = 3
 _OPEN: WeakValueDictionary[Path, "AnswerLog"] = WeakValueDictionary()

@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from alcore._utils.checks import warn
 from alcore._utils.json_lines import Record, json_line
-from alcore._utils.warning import warn
 from alcore.annotation.log.carrying import ENRICH, Change
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import MOST_HASHES, Data

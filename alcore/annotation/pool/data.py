@@ -14,12 +14,12 @@ import pandas as pd
 from scipy import sparse
 
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore._utils.collector import collector_paused
 from alcore._utils.json_lines import Record
+from alcore._utils.process import collector_paused
 from alcore.annotation.pool.scenes import identifying, scene_of, with_scenes
+from alcore.base.encoding import check_sparse
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
-from alcore.base.matrices import check_sparse
 from alcore.base.splits import gold_labels
 from alcore.base.words import reads_text
 from alcore.data.corpus import Corpus

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from alcore._utils.caching import cache_folder
 from alcore._utils.files import atomic_write
-from alcore._utils.progress import progress_bar
+from alcore._utils.process import progress_bar
 from alcore._utils.text import Source
 
 #: NLTK repacks archives now and then, so the checksums hold for one commit.

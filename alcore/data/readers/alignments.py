@@ -3,9 +3,8 @@
 import re
 import unicodedata
 
-from alcore._utils.checks import one_of
-from alcore._utils.collector import collector_paused
-from alcore._utils.limits import check_length
+from alcore._utils.checks import check_length, one_of
+from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.bitext import Bitext, Links
 from alcore.data.readers.grid import unquote

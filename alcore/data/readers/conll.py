@@ -7,9 +7,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from alcore._utils.checks import one_of
-from alcore._utils.collector import collector_paused
-from alcore._utils.limits import check_instances
+from alcore._utils.checks import check_instances, one_of
+from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, read_lines
 from alcore.data.corpus import Corpus
 from alcore.data.readers.exports import conll_items, is_export

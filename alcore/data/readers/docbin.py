@@ -5,8 +5,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from alcore._utils.inputs import remember
-from alcore._utils.limits import check_size, read_bytes
+from alcore._utils.files import remember
+from alcore._utils.text import check_size, read_bytes
 from alcore.data.readers.fields import Item, Status
 from alcore.data.readers.writing import KEEP_ALL, Export, in_iob2, refused
 

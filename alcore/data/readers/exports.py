@@ -13,10 +13,9 @@ from typing import Any
 
 import pandas as pd
 
-from alcore._utils.inputs import unremembered
+from alcore._utils.files import unremembered
 from alcore._utils.json_lines import as_label, json_line
-from alcore._utils.limits import check_file
-from alcore._utils.text import Source, malformed, read_lines
+from alcore._utils.text import Source, check_file, malformed, read_lines
 from alcore.data.readers.fields import Item, Status, folded, is_blank, listed, literal
 from alcore.data.readers.writing import Export, whole_spans
 from alcore.data.spans import spans, split_label

@@ -12,10 +12,9 @@ from typing import Any
 
 import pandas as pd
 
-from alcore._utils.checks import one_of
-from alcore._utils.collector import collector_paused
-from alcore._utils.inputs import spare_logs, unremembered
-from alcore._utils.limits import check_instances
+from alcore._utils.checks import check_instances, one_of
+from alcore._utils.files import spare_logs, unremembered
+from alcore._utils.process import collector_paused
 from alcore._utils.text import read_lines, trimmed
 from alcore.data.readers import guessing, layouts, tables
 from alcore.data.readers.brat import brat_items

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from alcore._utils.checks import whole_number
-from alcore._utils.collector import collector_paused
-from alcore._utils.limits import MOST_TOKENS
+from alcore._utils.checks import MOST_TOKENS, whole_number
+from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.corpus import PerInstance
 

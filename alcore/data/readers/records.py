@@ -7,8 +7,8 @@ from sys import intern
 from typing import Any, TypeVar
 from unicodedata import normalize
 
+from alcore._utils.checks import check_length
 from alcore._utils.json_lines import as_label
-from alcore._utils.limits import check_length
 from alcore.data.readers.exports import VERSION, VERSION_KEY, document_numbers, with_sources
 from alcore.data.readers.fields import (
     Item,

@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 
-from alcore._utils.limits import check_length, check_size
-from alcore._utils.text import Source, malformed, trimmed_lines
+from alcore._utils.checks import check_length
+from alcore._utils.text import Source, check_size, malformed, trimmed_lines
 from alcore.data.readers.grid import checked, layout, unquote
 from alcore.data.sentence import Predicate, Sentence, Span, phrase_type, role_name
 from alcore.data.spans import spans as labelled_spans

@@ -10,8 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from alcore._utils.limits import MOST_LINE_BYTES
-from alcore._utils.text import malformed
+from alcore._utils.text import MOST_LINE_BYTES, malformed
 from alcore.data.readers.exports import EXPORTED, unguard
 from alcore.data.readers.fields import roles
 

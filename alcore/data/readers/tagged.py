@@ -6,9 +6,8 @@ from html.entities import html5
 from unicodedata import normalize
 from xml.etree import ElementTree
 
-from alcore._utils.checks import one_of
-from alcore._utils.collector import collector_paused
-from alcore._utils.limits import check_instances
+from alcore._utils.checks import check_instances, one_of
+from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.corpus import Corpus
 from alcore.data.reading import Reading

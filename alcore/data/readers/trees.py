@@ -7,9 +7,8 @@ from functools import cached_property
 from itertools import chain
 from math import inf, isqrt
 
-from alcore._utils.checks import whole_number
-from alcore._utils.collector import collector_paused
-from alcore._utils.limits import MOST_TOKENS
+from alcore._utils.checks import MOST_TOKENS, whole_number
+from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, trimmed_lines
 from alcore.data.brackets import Bracket, tree_labels
 from alcore.data.corpus import Corpus

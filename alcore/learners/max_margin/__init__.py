@@ -13,14 +13,13 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from alcore._utils.checks import number, one_of, positive, whole_number
-from alcore._utils.progress import progress_bar
+from alcore._utils.process import progress_bar
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.structure import Structure
-from alcore.learners.linear import dot
-from alcore.learners.max_margin.error_counter import counter
+from alcore.learners.lbfgs import dot
 from alcore.learners.max_margin.examples import Examples, Outputs, OwnLossExamples
-from alcore.learners.max_margin.losses import LOSSES, TINY
+from alcore.learners.max_margin.losses import LOSSES, TINY, counter
 from alcore.learners.max_margin.warm_start import Layout
 from alcore.learners.max_margin.working_set import WorkingSet
 

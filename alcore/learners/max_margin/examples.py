@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from alcore._utils.arrays import Floats, Ints
-from alcore.base.matrices import csr
+from alcore.base.encoding import csr
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense, all_scores, rows_of
 from alcore.base.spaces import UNKNOWN
-from alcore.learners.linear import reduced
+from alcore.learners.lbfgs import reduced
 
 AT_ONCE = 512  # outputs whose features are multiplied out together
 

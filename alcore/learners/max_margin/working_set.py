@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from alcore._native.compiled import inlined, kernel, method
-from alcore._native.memory import borrowed
-from alcore._native.signals import check_signals
+from alcore._native.compiled import borrowed, check_signals, inlined, kernel, method
 from alcore._utils.arrays import Floats, Ints
 from alcore.base.rows import Rows, add_transposed, entries, rows_of
 from alcore.learners.max_margin.examples import Examples, Outputs, Table

@@ -8,11 +8,11 @@ least one variable.
 import numpy as np
 
 from alcore._native.compiled import helper, inlined
-from alcore._native.exponential import exp
 from alcore._native.lanes import (
     WIDTH,
     Lanes,
     add,
+    exp,
     full,
     if_greater,
     lane_sum,

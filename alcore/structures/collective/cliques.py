@@ -7,8 +7,7 @@ max_y f[n_y] otherwise. `phi` may hold -inf, as long as each node has some label
 
 import numpy as np
 
-from alcore._native.compiled import helper, inlined, kernel
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, inlined, kernel
 from alcore._utils.arrays import Floats, Ints
 
 POTENTIALS = ("potts", "entropy", "max", "maj")

@@ -7,8 +7,7 @@ problem is to maximise Σ_u `phi[u, y_u]` + W[α, y_u] subject to n_y ≤ n_α f
 import numpy as np
 from scipy.optimize import linear_sum_assignment, linprog
 
-from alcore._native.compiled import helper, kernel
-from alcore._native.signals import check_signals
+from alcore._native.compiled import check_signals, helper, kernel
 from alcore._utils.arrays import Floats, Ints
 
 

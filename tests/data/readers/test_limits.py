@@ -9,7 +9,7 @@ import zlib
 import pytest
 
 import alcore as al
-from alcore._utils import limits
+from alcore._utils.checks import MOST_TOKENS
 
 READERS = [
     al.read,
@@ -20,7 +20,7 @@ READERS = [
     al.read_letor,
     al.load_srl,
 ]
-TOO_MANY = limits.MOST_TOKENS + 1
+TOO_MANY = MOST_TOKENS + 1
 
 
 def peak_of_refusal(reader, path, message):
@@ -45,13 +45,13 @@ def peak_of_refusal(reader, path, message):
 def test_an_oversized_file_is_refused_unread(
     tmp_path, monkeypatch, reader, pack, limit, content, message
 ):
-    monkeypatch.setattr(limits, limit, 4_000_000)
+    monkeypatch.setattr(f"alcore._utils.text.{limit}", 4_000_000)
     (tmp_path / "a.txt").write_bytes(pack(content * 2_000_001))
     assert peak_of_refusal(reader, tmp_path / "a.txt", message) < 1_000_000
 
 
 def test_an_oversized_member_of_an_archive_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_FILE_BYTES", 4_000_000)
+    monkeypatch.setattr("alcore._utils.text.MOST_FILE_BYTES", 4_000_000)
     (tmp_path / "words.dev").write_bytes(b"a\n" * 2_000_001)
     with tarfile.open(tmp_path / "a.tgz", "w:gz") as archive:
         archive.add(tmp_path / "words.dev", "words.dev")
@@ -60,7 +60,7 @@ def test_an_oversized_member_of_an_archive_is_refused_unread(tmp_path, monkeypat
 
 def test_an_oversized_docbin_is_refused_unread(tmp_path, monkeypatch):
     pytest.importorskip("spacy")
-    monkeypatch.setattr(limits, "MOST_FILE_BYTES", 40_000_000)
+    monkeypatch.setattr("alcore._utils.text.MOST_FILE_BYTES", 40_000_000)
     (tmp_path / "a.spacy").write_bytes(zlib.compress(bytes(40_000_001)))
     assert peak_of_refusal(al.read, tmp_path / "a.spacy", "is over the limit") < 20_000_000
 

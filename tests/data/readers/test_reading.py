@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import alcore as al
-from alcore._utils import limits
+from alcore._utils.checks import MOST_TOKENS
+from alcore._utils.text import MOST_LINE_BYTES
 
 INPUTS = Path(__file__).parents[2] / "inputs"
 TOKENS = [["Zoë", "Li", "paid", "1.50"], ["NA", ",", "closed"]]
@@ -210,8 +211,8 @@ def test_a_cell_may_hold_line_breaks_and_a_column_any_name(tmp_path):
             "not 'Li'",
         ),
         ("a.jsonl", lines({"format": "alcore-answers"}), "is an answer log"),
-        ("a.txt", "a " * (limits.MOST_TOKENS + 1), "line 1: .* more than 100,000 tokens"),
-        ("a.gz", gzip.compress(b"a\n" + b"b" * (limits.MOST_LINE_BYTES + 1), 1), "line 2: over"),
+        ("a.txt", "a " * (MOST_TOKENS + 1), "line 1: .* more than 100,000 tokens"),
+        ("a.gz", gzip.compress(b"a\n" + b"b" * (MOST_LINE_BYTES + 1), 1), "line 2: over"),
     ],
     ids=lambda value: str(value)[:20],
 )
