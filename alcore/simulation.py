@@ -1,6 +1,7 @@
 """Active learning with gold labels as the expert: `simulate` plans runs and carries them out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -18,6 +19,7 @@ from alcore.base.splits import Metric, Split, make_splits, usual_metrics
 from alcore.loop import COLUMNS, Run, Strategy
 from alcore.querying import Query
 from alcore.selection.cost import SLACK, Cost
+from alcore.selection.noise import with_mistakes
 from alcore.selection.units import unit_for
 
 Queries = str | Query | Iterable[str | Query] | Mapping[str, str | Query]
@@ -39,6 +41,7 @@ def simulate(
     budget: float | None = None,
     metrics: Mapping[str, Metric] | None = None,
     clamp: bool = True,
+    noise: float = 0.0,
     n_jobs: int | None = None,
     random_state: int | None = 0,
     progress: bool = True,
@@ -65,9 +68,12 @@ def simulate(
         metrics: further columns, each a function of the true and the predicted test labels. By
             default there is `f1`, of whole spans, for a `Tagger`, a `Tree` or labels like `B-PER`.
         clamp: whether queries see the revealed labels as fixed.
+        noise: the share of the pool's answers that are wrong, the same ones for every query. A
+            label becomes another that the rules allow there; with spans or IOB2 labels, a whole
+            span does. The test labels stay true.
         n_jobs: worker processes, or -1 for all cores. Inside `joblib.parallel_config("dask")` the
             runs go to that cluster, unless this is 1. The result depends on neither.
-        random_state: the seed of the folds, of ties and of `pool.rng`.
+        random_state: the seed of the folds, of ties, of the noise and of `pool.rng`.
         progress: show a progress bar. In a notebook it is gone afterwards.
 
     Returns:
@@ -78,7 +84,7 @@ def simulate(
           the words of their sentences. A sentence counts once in each round that asks about it.
         - `accuracy`, `instance_accuracy`: per test variable and per test instance.
         - `m_hamming`, `m_global`: wrong labels per question so far, and the share of questions
-          with any, by the model that asked (Roth & Small, §4.2).
+          with any, by the model that asked and judged by the answers (Roth & Small, §4.2).
         - `n_relaxed`: the instances whose revealed labels break a rule.
         - `stop`: whether the latest labels have stopped helping, by a rule that sees no test label.
     """
@@ -96,6 +102,7 @@ def simulate(
         budget=budget,
         metrics=metrics,
         clamp=clamp,
+        noise=noise,
         random_state=random_state,
     )
     rounds = sum(len(run.schedule) for _, run in runs)
@@ -103,7 +110,8 @@ def simulate(
         curves = pd.concat(execute(runs, n_jobs, bar.update), ignore_index=True)
         bar.total = bar.n  # a budget ends runs early
     curves.attrs["overlap"] = runs[0][0].overlap
-    warn_relaxed(int(curves["n_relaxed"].max()))
+    if not noise:  # wrong answers are bound to break rules
+        warn_relaxed(int(curves["n_relaxed"].max()))
     return curves
 
 
@@ -122,6 +130,7 @@ def plan(
     budget: float | None = None,
     metrics: Mapping[str, Metric] | None = None,
     clamp: bool = True,
+    noise: float = 0.0,
     random_state: int | None = 0,
 ) -> list[Planned]:
     """Check the arguments of `simulate`, encode the data once, and list the runs."""
@@ -134,12 +143,17 @@ def plan(
     wanted = None if schedule is None else list(schedule)
     cost = cost or Cost()
     limit = np.inf if budget is None else number("budget", budget, 0)
+    noise = number("noise", noise, 0, 1)
     about = unit_for(model, unit, k)
     shared: dict[str, Any] = {"budget": limit, "clamp": clamp, "seed": seed}
     metrics = usual_metrics(model) if metrics is None else metrics
     shared["metrics"] = _checked_metrics(metrics, COLUMNS + about.columns)
     folds = []
-    for split in make_splits(model, X, y, cv, test, seed):
+    for fold, clean in enumerate(make_splits(model, X, y, cv, test, seed)):
+        split, rng = clean, np.random.default_rng([seed, fold, 1])
+        if noise:
+            pool = with_mistakes(clean.pool, model.structure, about.name, noise, rng)
+            split = replace(clean, pool=pool)
         batch, askable = split.pool.batch, split.pool.gold != UNKNOWN
         prices = about.prices(cost, batch, askable)
         if prices.min() > limit + SLACK:

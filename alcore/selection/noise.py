@@ -1,0 +1,58 @@
+"""An expert who errs: the labels that `simulate(noise=)` answers with."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from alcore._utils.arrays import Ints
+from alcore.base.problem import Problem
+from alcore.base.spaces import UNKNOWN
+from alcore.base.splits import Labelled
+from alcore.base.structure import Structure
+from alcore.data.spans import is_prefixed, split_label
+from alcore.selection.spans import continuations, span_numbers
+
+
+def with_mistakes(
+    data: Labelled, structure: Structure, unit: str, share: float, rng: np.random.Generator
+) -> Labelled:
+    """The data with a wrong answer in place of that share of those that could be wrong.
+
+    An answer is a variable's label, or a whole span if spans are asked for or the labels are IOB2.
+    A wrong one is drawn evenly from the others that some legal output has in that place.
+    """
+    answer, offers = _answers(data, structure, unit)
+    problem = Problem(structure, data.batch)
+    scores = problem.masked(np.zeros(problem.allowed.shape))
+    legal = np.isfinite(problem.max_marginals(scores, np.zeros(problem.n_joint)))
+    fits = np.take_along_axis(legal, offers, axis=1) & (offers != UNKNOWN)
+    fits &= (offers != data.gold[:, None]) & (data.gold != UNKNOWN)[:, None]
+    fits = np.logical_and.reduceat(fits, np.unique(answer, return_index=True)[1])
+
+    fallible = rng.permutation(np.flatnonzero(fits.any(axis=1)))
+    choice = np.where(fits, rng.random(fits.shape), -1).argmax(axis=1)
+    wrong = np.flatnonzero(np.isin(answer, fallible[: round(share * len(fallible))]))
+    given = data.gold.copy()
+    given[wrong] = offers[wrong, choice[answer[wrong]]]
+    try:
+        problem.reveal(np.arange(len(given)), given)
+    except ValueError as error:
+        raise ValueError(
+            f"noise does not suit a {type(structure).__name__}: its labels depend on each other, "
+            f"so wrong answers add up to no output at all ({error})"
+        ) from None
+    return replace(data, gold=given)
+
+
+def _answers(data: Labelled, structure: Structure, unit: str) -> tuple[Ints, Ints]:
+    """For each variable the number of its answer, and its value if that answer begins with k."""
+    labels, n = structure.labels, len(data.gold)
+    values = np.arange(len(labels))
+    prefixes = np.array([split_label(label)[0] for label in labels])
+    if unit != "span" and not (is_prefixed(labels) and set(prefixes) <= {"B", "I", ""}):
+        return np.arange(n), np.tile(values, (n, 1))
+    answer, joins = span_numbers(labels, data.gold, data.batch.owner), continuations(labels)
+    first = np.where(prefixes == "I", UNKNOWN, values)
+    rest = np.where(joins.any(axis=1), joins.argmax(axis=1), values)
+    begins = np.diff(answer, prepend=-1) > 0
+    return answer, np.where(begins[:, None], first, rest)
