@@ -19,7 +19,7 @@ import alcore as al
 from alcore.annotation.pool.data import Data
 from alcore.annotation.state.marking import span_around
 from alcore.data.corpora.loaders import load_conll2002, load_uner, load_wikigold
-from alcore.data.texts import Texts, as_texts
+from alcore.data.corpus import Corpus
 
 CORPORA = {
     "WikiGold": lambda: [load_wikigold()],
@@ -30,7 +30,7 @@ STOPS = (25, 75, 150, 300, 450, 600)  # answers at which it retrains
 SIZE = 100  # of the audit
 
 
-def run(pool: Texts, new: Texts, seed: int, when: str) -> dict[str, Any]:
+def run(pool: Corpus, new: Corpus, seed: int, when: str) -> dict[str, Any]:
     """An audit that is drawn "first" or "late", and the report after all the answers."""
     model = al.Tagger(sorted(pool.labels))
     learner = al.ActiveLearner(model, pool, [None] * len(pool), random_state=seed)
@@ -44,12 +44,12 @@ def run(pool: Texts, new: Texts, seed: int, when: str) -> dict[str, Any]:
     return found | {"too high": true < low, "instances": report.instances}
 
 
-def audit(learner: al.ActiveLearner, pool: Texts) -> None:
+def audit(learner: al.ActiveLearner, pool: Corpus) -> None:
     for question in learner.audit(SIZE):
         learner.tell(question, pool.y[question.instance])
 
 
-def label(learner: al.ActiveLearner, pool: Texts) -> None:
+def label(learner: al.ActiveLearner, pool: Corpus) -> None:
     answered: list[set[tuple[int, int]]] = []
     for stop in STOPS:
         for question in learner.ask(2 * (stop - len(answered))):
@@ -61,7 +61,7 @@ def label(learner: al.ActiveLearner, pool: Texts) -> None:
 
 
 def runs(name: str, seeds: int) -> Iterator[dict[str, Any]]:
-    corpus, lots = reduce(add, map(as_texts, CORPORA[name]())), Data.lots
+    corpus, lots = reduce(add, CORPORA[name]()), Data.lots
     for seed in range(seeds):
         names = np.random.default_rng(seed).permutation(np.unique(corpus.documents))
         in_pool = np.isin(corpus.documents, names[::2])

@@ -9,7 +9,6 @@ import toy_names
 import alcore as al
 from alcore.base.splits import known_span_f1
 from alcore.data.spans import convert
-from alcore.data.texts import as_texts
 from alcore.simulation import plan
 from alcore.study import compare
 
@@ -98,7 +97,7 @@ def n_labelled(part):
 
 @pytest.mark.parametrize("guess", ["predicted", "inferred"])
 def test_a_corpus_brings_its_labels_but_no_guess_is_gold(guess):
-    texts, kinds = as_texts(NAMES[:9]), ["given", "audit", guess] * 3
+    texts, kinds = NAMES[:9], ["given", "audit", guess] * 3
     sources = [[kind] * len(row) for kind, row in zip(kinds, texts.y, strict=True)]
     texts = replace(texts, sources=sources)
     for y, test in (None, texts), (texts.y, (texts, texts.y)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 import alcore as al
-from alcore.data.bitext import Bitext
+from alcore.data.corpus import Bitext
 from alcore.data.readers.rankings import Rankings
 
 ROLES = """\

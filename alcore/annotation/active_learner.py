@@ -23,13 +23,12 @@ from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
 from alcore.base.spaces import UNKNOWN
 from alcore.data.readers import exports, formats
-from alcore.data.readers.writing import Export
+from alcore.data.readers.exports import Export
 from alcore.data.spans import OUTSIDE
 from alcore.loop import Strategy
 from alcore.querying import Query
 from alcore.selection.cost import Cost
-from alcore.text.labels import check_pairs
-from alcore.text.tagger import Tagger
+from alcore.text.tagger import Tagger, check_pairs
 
 if TYPE_CHECKING:
     from alcore.annotation.widget.view import LabelWidget
@@ -210,7 +209,7 @@ class ActiveLearner:
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
-        return exports.frame(self._labelled(predict))
+        return exports.frame(self._labelled(predict).corpus)
 
     def export(
         self,

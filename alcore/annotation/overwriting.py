@@ -13,9 +13,8 @@ from alcore._utils.arrays import Ints
 from alcore._utils.caching import cache_folder
 from alcore._utils.files import input_refused
 from alcore.annotation.log.history import History
-from alcore.data.readers.exports import has_only_export_fields
+from alcore.data.readers.exports import Export, has_only_export_fields
 from alcore.data.readers.formats import look_at
-from alcore.data.readers.writing import Export
 
 
 class Origin(NamedTuple):
@@ -31,8 +30,8 @@ class Origin(NamedTuple):
         return [n, m, hashlib.sha256(content).hexdigest()]
 
 
-def check(path: Path, new: Path, corpus: Export, origin: Origin) -> None:
-    """Refuse to replace the file at `path` by `new`, an export of `corpus`, if work would be lost.
+def check(path: Path, new: Path, export: Export, origin: Origin) -> None:
+    """Refuse to replace the file at `path` by `new`, which holds `export`, if work would be lost.
 
     Nothing is, if it is an unedited export of the same origin, which still has all its labels.
     Nor is a label that the learner started from, and that the user has just replaced.
@@ -47,9 +46,9 @@ def check(path: Path, new: Path, corpus: Export, origin: Origin) -> None:
         old = look_at(path)
     except ValueError as error:
         raise input_refused(path, f"it was edited since its export ({error})") from None
-    rows = defaultdict(list)
+    corpus, rows = export.corpus, defaultdict(list)
     for i, tokens in enumerate(corpus.tokens):
-        start = {(t, str(label)) for t, label in enumerate(corpus.replaced[i]) if label is not None}
+        start = {(t, str(label)) for t, label in enumerate(export.replaced[i]) if label is not None}
         rows[tuple(tokens)].append(start | _from_people(corpus.y[i], corpus.sources[i]))
     for i, (tokens, labels, sources) in enumerate(zip(old.tokens, old.y, old.sources, strict=True)):
         if tuple(tokens) not in rows:

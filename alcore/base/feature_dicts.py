@@ -54,21 +54,16 @@ class OnDemand(Sequence[Any]):
     """An instance's feature dicts, made at each reading, so that few exist at any time."""
 
     def __init__(self, length: int, make: Callable[..., list[Any]], *arguments: Any) -> None:
-        self._length, self._make, self.arguments = length, make, arguments
+        self._length, self._make, self._arguments = length, make, arguments
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._make(*self.arguments))
+        return iter(self._make(*self._arguments))
 
     def __getitem__(self, index: Any) -> Any:
-        return self._make(*self.arguments)[index]
-
-    @classmethod
-    def read_together(cls, tables: list[Any]) -> Entries | None:
-        """What `read_dicts` would find in tables of this class, if there is a quicker way to it."""
-        return None
+        return self._make(*self._arguments)[index]
 
 
 def read_dicts(tables: Tables, unit: str, lists: Lists | None) -> Entries:
@@ -76,10 +71,6 @@ def read_dicts(tables: Tables, unit: str, lists: Lists | None) -> Entries:
 
     Without `lists`, any number in a list is a name, and the repeats of a name stay apart.
     """
-    kinds = list({type(table) for _, table in tables})
-    is_on_demand = len(kinds) == 1 and issubclass(kinds[0], OnDemand)
-    if is_on_demand and (found := kinds[0].read_together([table for _, table in tables])):
-        return found
     if TUNED:
         seen, n_rows = Vocabulary(), sum(len(table) for _, table in tables)
         if plain := seen.read(rows_in(tables), n_rows, merge=lists is not None):

@@ -144,7 +144,7 @@ def gold_labels(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
     if y is None and not _is_corpus(X):
         raise ValueError("the labels y are needed, unless X is a corpus that has them")
     y = list(X.y if y is None else y)
-    if not (_is_corpus(X) and hasattr(X, "sources")):
+    if not _is_corpus(X) or all(set(row) <= {"given", None} for row in X.sources):
         return y, y
     if [list(row) for row in y] != X.y:  # the user's own labels
         rows = zip(y, X.y, X.sources, strict=False)
@@ -155,7 +155,7 @@ def gold_labels(X: Any, y: Any) -> tuple[list[Any], list[Any]]:
                 "corpus.given; or if all of y is checked, pass corpus.tokens for the corpus"
             )
         return y, y
-    sure = "given", "audit"
+    sure = "given", "audit", None
     return X.given, [
         [label if source in sure else None for label, source in zip(*row, strict=True)]
         for row in zip(y, X.sources, strict=True)

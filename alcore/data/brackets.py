@@ -1,13 +1,52 @@
-"""A tree as one label for each span of its sentence."""
+"""Brackets around words: the phrases and arguments of a sentence, and a tree as labels of spans."""
 
+import re
 from collections.abc import Iterable, Sequence
 from math import isqrt
-from typing import Any
+from typing import Any, NamedTuple
 
 #: The label of a span that is no phrase.
 ABSENT = "-"
-
 Bracket = tuple[int, int, Any]
+
+
+class Span(NamedTuple):
+    """Words `start` to `end - 1`, with a phrase type or a role."""
+
+    start: int
+    end: int
+    label: str
+
+    def covers(self, start: int, end: int) -> bool:
+        return self.start <= start and end <= self.end
+
+
+class Predicate(NamedTuple):
+    """`frame` holds the core roles that the verb's frame file allows, if the corpus has those."""
+
+    lemma: str
+    position: int
+    arguments: list[Span]
+    frame: frozenset[str] | None = None
+
+
+class Sentence(NamedTuple):
+    """`phrases` has each phrase before those inside it, and no traces or function tags."""
+
+    words: list[str]
+    tags: list[str]
+    phrases: list[Span]
+    predicates: list[Predicate]
+
+
+def phrase_type(label: str) -> str:
+    """`NP` for `NP-TMP-1`: a function tag would give the role away."""
+    return re.split(r"(?<=.)[-=|]", label)[0]
+
+
+def role_name(label: str) -> str:
+    """One spelling for all corpora: `A2` for `ARG2-with`, `R-AM-LOC` for `R-ARGM-LOC`."""
+    return re.sub(r"^((?:[RC]-)?A[0-9A])-.*", r"\1", label.replace("ARG", "A"))
 
 
 def all_spans(n_words: int) -> list[tuple[int, int]]:

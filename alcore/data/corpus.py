@@ -1,13 +1,20 @@
-"""Sequences of tokens with their labels, as the readers return them."""
+"""What the readers return: a `Corpus` of sequences with its `Reading`, or a `Bitext` of pairs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import pairwise
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from alcore.data.reading import Reading
-from alcore.data.spans import spans
+from alcore._utils.checks import warn
+from alcore.data.spans import is_prefixed, spans
+from alcore.data.tokenizing import Offsets, composed, excerpt, sentence_starts, spaced
+
+SOURCES = ("given", "inferred", "predicted", "audit")
+Links = set[tuple[int, int]]
+Cell = TypeVar("Cell")
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +48,80 @@ class PerInstance:
             if column is not None and name != "reading"
         }
         taken: dict[str, Any] = {name: [c[i] for i in chosen] for name, c in columns.items()}
-        return replace(self, **taken)
+        return self.changed(**taken)
+
+    def changed(self, **columns: Any) -> Self:
+        """A copy with other columns. Unlike `dataclasses.replace`, it derives no missing one."""
+        return type(self)(**vars(self) | columns)
+
+
+@dataclass
+class Reading:
+    """How a corpus was read.
+
+    Attributes:
+        format: the format of the file, and the tool that wrote it if that shows.
+        taken: the column or field that gave each thing, as in `{"labels": "ner_tags"}`.
+        left: the other columns or fields.
+        scheme: how the file writes its labels.
+        notes: what the file decided, such as that some records were rejected.
+        doubts: what was left out, or may surprise. Each of these was also a warning.
+        skipped: the place and the fault of each record that `errors="skip"` left out.
+        name: the file, as errors and warnings call it.
+    """
+
+    format: str = ""
+    taken: dict[str, Any] = field(default_factory=dict)
+    left: list[Any] = field(default_factory=list)
+    scheme: str | None = None
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    name: str = "the data"
+
+    def undecided(self, question: str) -> ValueError:
+        """The error for a file that allows two readings. It names the argument that settles it."""
+        return ValueError(f"{self.name}: {question}")
+
+    def warn(self) -> None:
+        """Tell the doubts to whoever called the reader."""
+        for doubt in self.doubts:
+            warn(f"{self.name}: {doubt}")
+
+    def lines(self) -> list[str]:
+        """The same in words."""
+        rows = {
+            "format": self.format,
+            "taken": ", ".join(f"{role} from {_shown(name)}" for role, name in self.taken.items()),
+            "left": ", ".join(map(_shown, self.left[:20])) + ", …" * (len(self.left) > 20),
+            "scheme": self.scheme,
+        }
+        remarks = [f"note: {note}" for note in self.notes + self.doubts]
+        return [f"{name}: {value}" for name, value in rows.items() if value] + remarks
+
+
+def _shown(name: Any) -> str:
+    return f"column {name}" if isinstance(name, int) else repr(name)
+
+
+class _Derived(Generic[Cell]):
+    """A field of a `Corpus` that, unless it is given, is made from the others when first used."""
+
+    def __init__(self, make: "Callable[[Corpus], list[Cell]]") -> None:
+        self.make = make
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, corpus: "Corpus | None", owner: type) -> list[Cell]:
+        if corpus is None:
+            return None  # type: ignore[return-value]  # which `dataclass` takes as the default
+        if vars(corpus).get(self.name) is None:
+            vars(corpus)[self.name] = self.make(corpus)
+        return vars(corpus)[self.name]
+
+    def __set__(self, corpus: "Corpus", given: list[Cell] | None) -> None:
+        vars(corpus)[self.name] = given
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,6 +133,11 @@ class Corpus(PerInstance):
         y: their labels, with `None` for unknown.
         tags: their parts of speech or other tags, if the file has any.
         documents: for each sequence, the number of its document, if the file marks documents.
+        text: the text as it was read, or else the tokens with a space between them.
+        offsets: the start and the end of each token in it.
+        sources: for each label "given", "inferred", "predicted" or "audit", and `None` where there
+            is none; by default, all are given. An audit's label is a person's, but training must
+            not see it.
         reading: what the reader understood of the file. Printing the corpus shows it.
     """
 
@@ -60,12 +145,40 @@ class Corpus(PerInstance):
     y: list[list[Any]]
     tags: list[list[str]] | None = None
     documents: list[int] | None = field(default=None, compare=False)
-    reading: Reading | None = field(default=None, compare=False, kw_only=True)
+    _: KW_ONLY
+    text: _Derived[str] = _Derived(lambda corpus: list(map(" ".join, corpus.tokens)))
+    offsets: _Derived[Offsets] = _Derived(lambda corpus: list(map(spaced, corpus.tokens)))
+    sources: _Derived[list[str | None]] = _Derived(lambda corpus: all_from("given", corpus.y))
+    reading: Reading | None = field(default=None, compare=False)
 
     @property
     def labels(self) -> list[Any]:
         """The labels that occur, sorted."""
         return sorted({label for labels in self.y for label in labels} - {None}, key=str)
+
+    @property
+    def given(self) -> list[list[Any]]:
+        """`y` without the guesses and the audit: the labels that people gave for training."""
+        return [
+            [label if mark in ("given", None) else None for label, mark in zip(*row, strict=True)]
+            for row in zip(self.y, self.sources, strict=True)
+        ]
+
+    def __add__(self, more: "Corpus") -> "Corpus":
+        documents = None
+        if self.documents is not None or more.documents is not None:
+            ours, theirs = (part.documents or range(len(part)) for part in (self, more))
+            shift = max(ours, default=-1) + 1 - min(theirs, default=0)
+            documents = [*ours, *(number + shift for number in theirs)]
+        return Corpus(
+            self.tokens + more.tokens,
+            self.y + more.y,
+            None if self.tags is None or more.tags is None else self.tags + more.tags,
+            documents,
+            text=self.text + more.text,
+            offsets=self.offsets + more.offsets,
+            sources=self.sources + more.sources,
+        )
 
     def __repr__(self) -> str:
         sizes = f"{len(self)} sequences, {sum(map(len, self.tokens))} tokens"
@@ -76,3 +189,95 @@ class Corpus(PerInstance):
             counts = f"counts: {n_spans} spans, {unknown} unknown labels"
             lines += [counts, *self.reading.lines()]
         return "\n  ".join(lines)
+
+
+def as_corpus(text: Corpus | Iterable[Sequence[str]]) -> Corpus:
+    """A corpus as it is, or lists of tokens as one without labels."""
+    if isinstance(text, Corpus):
+        return text
+    rows = list(text)
+    if any(isinstance(row, str) for row in rows):
+        raise ValueError("text must be a corpus or lists of tokens; see alcore.read")
+    tokens = [composed(row) for row in rows]
+    return Corpus(tokens, [[None] * len(row) for row in tokens])
+
+
+def all_from(source: str, y: list[list[Any]]) -> list[list[str | None]]:
+    """The `sources` of labels that all have the same one."""
+    return [[None if label is None else source for label in row] for row in y]
+
+
+def relabelled(corpus: Corpus, y: list[list[Any]]) -> Corpus:
+    """The corpus with its labels respelt as `y`. One that has become unknown loses its source."""
+    sources = [
+        [None if label is None else source for label, source in zip(row, own, strict=True)]
+        if None in row
+        else own
+        for row, own in zip(y, corpus.sources, strict=True)
+    ]
+    return corpus.changed(y=y, sources=sources)
+
+
+def by_sentence(corpus: Corpus) -> Corpus:
+    """Each sentence as an instance. No span is cut, and `documents` says what belonged together."""
+    are_spans = is_prefixed(corpus.labels)
+    pieces = []
+    for i, offsets in enumerate(corpus.offsets):
+        starts = sentence_starts(corpus.text[i], offsets, corpus.y[i] if are_spans else None)
+        pieces += [(i, a, b) for a, b in pairwise([0, *starts, len(offsets)]) if a < b]
+
+    def cut(column: list[list[Any]]) -> list[list[Any]]:
+        return [column[i][a:b] for i, a, b in pieces]
+
+    excerpts = [excerpt(corpus.text[i], corpus.offsets[i][a:b]) for i, a, b in pieces]
+    return Corpus(
+        cut(corpus.tokens),
+        cut(corpus.y),
+        corpus.tags and cut(corpus.tags),
+        [corpus.documents[i] if corpus.documents else i for i, _, _ in pieces],
+        text=[text for text, _ in excerpts],
+        offsets=[offsets for _, offsets in excerpts],
+        sources=cut(corpus.sources),
+        reading=corpus.reading,
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class Bitext(PerInstance):
+    """Pairs of sentences. `bitext[:100]` and `bitext[[3, 1]]` are bitexts too.
+
+    Attributes:
+        source, target: the words of each sentence.
+        sure, possible: each pair's links, as (source position, target position) from 0.
+    """
+
+    source: list[list[str]]
+    target: list[list[str]]
+    sure: list[Links]
+    possible: list[Links]
+
+    @property
+    def labels(self) -> range:
+        """The positions that a target word has, for `Matching`."""
+        return range(max(map(len, self.target), default=0))
+
+    @property
+    def y(self) -> list[list[int]]:
+        """Each source word's target word, or -1: as many sure links as can be one to one.
+
+        Where there is a choice, the links between longer words stay, as those carry the meaning.
+        """
+        return [*map(_one_to_one, self.source, self.target, self.sure)]
+
+    def __repr__(self) -> str:
+        return f"Bitext({len(self)} pairs, {sum(map(len, self.sure))} sure links)"
+
+
+def _one_to_one(source: list[str], target: list[str], links: Links) -> list[int]:
+    weights, y = np.zeros((len(source), len(target))), [-1] * len(source)
+    for s, t in links:  # the last term breaks ties towards earlier words, on every machine alike
+        weights[s, t] = 1e6 + min(len(source[s]), 20) * min(len(target[t]), 20) - (s + t) / 1e4
+    for s, t in zip(*linear_sum_assignment(weights, maximize=True), strict=True):
+        if weights[s, t]:
+            y[s] = int(t)
+    return y

@@ -10,9 +10,8 @@ from sklearn.metrics import average_precision_score, ndcg_score
 
 from alcore._utils.arrays import Floats
 from alcore._utils.checks import one_of, whole_number
-from alcore.data.bitext import Bitext
 from alcore.data.brackets import brackets, count_words
-from alcore.data.corpus import PerInstance
+from alcore.data.corpus import Bitext, PerInstance
 from alcore.data.spans import OUTSIDE, spans
 from alcore.data.spellings import are_numbers, counted, typeless_spelling, usual_spelling
 

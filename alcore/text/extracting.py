@@ -9,8 +9,9 @@ from scipy.special import expit, logit
 
 from alcore._utils.arrays import Floats
 from alcore.base.problem import Problem
+from alcore.data.corpus import Corpus
 from alcore.data.spans import spans
-from alcore.data.texts import Offsets, Texts, Tokenizer, composed, tokenize
+from alcore.data.tokenizing import Offsets, Tokenizer, composed, excerpt, tokenize
 from alcore.learners.likelihood import sum_marginals
 from alcore.selection.spans import continuations
 
@@ -53,15 +54,12 @@ def _cuts(text: str, places: Offsets) -> Iterator[int]:
     yield len(places)
 
 
-def as_corpus(texts: Sequence[str], group: Sequence[Passage]) -> Texts:
+def passage_corpus(texts: Sequence[str], group: Sequence[Passage]) -> Corpus:
     """Passages with their characters, which patterns are searched in."""
     tokens = [composed(texts[i][a:b] for a, b in places) for i, places in group]
-    return Texts(
-        tokens,
-        [[None] * len(row) for row in tokens],
-        text=[texts[i][places[0][0] : places[-1][1]] for i, places in group],
-        offsets=[[(a - own[0][0], b - own[0][0]) for a, b in own] for _, own in group],
-    )
+    text, offsets = zip(*(excerpt(texts[i], places) for i, places in group), strict=True)
+    y = [[None] * len(row) for row in tokens]
+    return Corpus(tokens, y, text=list(text), offsets=list(offsets))
 
 
 def calibration_for(

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, lru_cache
+from itertools import chain, repeat
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -15,16 +16,19 @@ from alcore._utils.checks import warn
 from alcore._utils.process import progress_bar
 from alcore.base.encoding import Encoder
 from alcore.base.words import STEPS, Digested, WordBatch
-from alcore.data.corpus import Corpus
+from alcore.data.corpus import Corpus, as_corpus
 from alcore.data.features.tokens import token_features
-from alcore.data.texts import Texts, Tokenizer, as_texts
+from alcore.data.tokenizing import Tokenizer, tokenize
 from alcore.text.pretrained import RECIPE, find_revision, word_vectors
 from alcore.text.suggestions import Labelled, Lists, Source, suggested_values
-from alcore.text.tokens import check_tokens
 
 WIDTH = 2**22  # columns that the names of features are hashed to
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which hashes and tokenizers refuse
 _CHUNK = 20_000  # words that are encoded together; the first such sample gives the statistics
+
+SAMPLE = 3000  # words, about
+_WORD = re.compile(r"\w")
+_ATTACHED = re.compile(r"[^\W\d]{2}[,;:!?]$|[a-z]{4}\.$")
 
 
 class TextEncoder(Encoder):
@@ -59,11 +63,11 @@ class TextEncoder(Encoder):
 
     def encode(self, X: Any, *, cache: bool = True) -> WordBatch:
         """Encode a corpus or lists of tokens. With `cache`, vectors are kept on the disk."""
-        texts = _texts(X)
-        sentences = [[_SURROGATE.sub("\ufffd", word) for word in row] for row in texts.tokens]
+        texts = _checked_corpus(X)
+        sentences = [list(map(_mended, row)) for row in texts.tokens]
         suggested = suggested_values(self._sources, texts)
         if self.checks_tokens:
-            check_tokens(texts, self.tokenizer, is_training=not self.has_begun)
+            _check_tokens(texts, self.tokenizer, is_training=not self.has_begun)
         if not self.has_begun:
             self.has_begun = True
             self._warn_of_unused(suggested)
@@ -128,9 +132,7 @@ class TextEncoder(Encoder):
                 yield found
 
 
-def _texts(X: Any) -> Texts:
-    if isinstance(X, Texts):
-        return X
+def _checked_corpus(X: Any) -> Corpus:
     if (
         isinstance(X, str | Mapping)
         or hasattr(X, "columns")
@@ -145,13 +147,19 @@ def _texts(X: Any) -> Texts:
                 "alcore.read(texts, tokenizer='words'), and find their spans with extract"
             )
         if not isinstance(words, Sequence | np.ndarray) or not all(
-            isinstance(w, str) for w in words
+            map(isinstance, words, repeat(str))
         ):
             raise ValueError(
                 f"X[{i}] must be a list of tokens, as a Tagger makes its own features; "
                 f"got {words!r:.60}"
             )
-    return as_texts(sentences)
+    return X if isinstance(X, Corpus) else as_corpus(sentences)
+
+
+@lru_cache(maxsize=1 << 16)
+def _mended(word: str) -> str:
+    """A corpus that no reader made may have its accents apart."""
+    return _SURROGATE.sub("\ufffd", normalize("NFC", word))
 
 
 def _numbered(keys: Iterable[Hashable]) -> Ints:
@@ -174,3 +182,38 @@ def _hashed(rows: Iterable[Mapping[str, Any]], n_rows: int) -> sparse.csr_array:
 
 
 BIAS = _hashed([{"bias": 1.0}], 1).indices  # the column of the feature that every word has
+
+
+def _check_tokens(texts: Corpus, tokenizer: Tokenizer, *, is_training: bool) -> None:
+    """Refuse tokens that were cut in another way: the tagger would fail on them without an error.
+
+    Those of a curated corpus pass, though they keep "U.S." and "well-known" whole. One address can
+    be dozens of tokens, so only the training data is large enough to compare their number.
+    """
+    words: list[str] = []
+    own: list[str] = []
+    for i in range(0, len(texts), sum(map(len, texts.tokens)) // SAMPLE + 1):
+        words += texts.tokens[i]
+        own += [texts.text[i][a:b] for a, b in tokenize(texts.text[i], tokenizer, limited=False)]
+    known = set(own)
+    attached = [word for word in words if word not in known and _ATTACHED.search(word)]
+    n_apart = words.count(",") + words.count(".")
+    n_words, n_own = (sum(map(bool, map(_WORD.search, tokens))) for tokens in (words, own))
+    if len(attached) > max(0.02 * len(words), min(n_apart, 20), 2):
+        fault = f"tokens such as {attached[0]!r:.40} keep their punctuation"
+    elif is_training and _n_attached(own) > 0.02 * len(own) + 2 and not _n_attached(words):
+        fault = "its punctuation stands apart, and in extract it does not"
+    elif is_training and not 0.95 * n_words - 20 < n_own < 2 * n_words + 100:
+        fault = f"text that has {n_words:,} words here has {n_own:,} in extract"
+    else:
+        return
+    name = repr(tokenizer) if isinstance(tokenizer, str) else "tagger.tokenizer"
+    raise ValueError(
+        f"X is not cut as the Tagger cuts text: {fault}. Read raw text with alcore.read(..., "
+        f"tokenizer={name}), or give the Tagger the tokenizer that cut it, such as "
+        "tokenizer='whitespace'"
+    )
+
+
+def _n_attached(tokens: list[str]) -> int:
+    return sum(bool(_ATTACHED.search(token)) for token in tokens)

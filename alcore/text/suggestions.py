@@ -12,7 +12,7 @@ from alcore.base.spaces import UNKNOWN
 from alcore.base.words import Digested, sentence_digest
 from alcore.data.corpus import Corpus
 from alcore.data.features.tokens import fold
-from alcore.data.texts import Offsets, Texts, Tokenizer, tokenize
+from alcore.data.tokenizing import Offsets, Tokenizer, tokenize
 
 Source = Mapping[str, Any] | Digested
 Found = tuple[int, int, str]  # the first token, the end and the type
@@ -135,7 +135,7 @@ class Labelled:
         return self._rows.get(sentence_digest(tokens)) or [UNKNOWN] * len(tokens)
 
 
-def suggested_values(sources: Sequence[Lists | Labelled], texts: Texts) -> np.ndarray:
+def suggested_values(sources: Sequence[Lists | Labelled], texts: Corpus) -> np.ndarray:
     """`[word, source]`: the index of the label that the source gives, or `UNKNOWN`."""
     table = np.empty((sum(map(len, texts.tokens)), len(sources)), np.int16)
     for j, source in enumerate(sources):

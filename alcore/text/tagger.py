@@ -1,8 +1,7 @@
-"""The whole way from raw text to spans."""
+"""The whole way from raw text to spans, and from the names that a user gives to labels."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -13,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from alcore._utils.arrays import Floats
-from alcore._utils.checks import positive
+from alcore._utils.checks import check_pool, positive
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
@@ -22,22 +21,23 @@ from alcore.base.structure import listed
 from alcore.base.words import WordBatch
 from alcore.constraints import Constraint
 from alcore.data.corpus import Corpus
-from alcore.data.texts import Texts, Tokenizer, tokenize
+from alcore.data.spans import OUTSIDE, split_label
+from alcore.data.tokenizing import Tokenizer, tokenize
 from alcore.learners.likelihood import Probabilistic
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
 from alcore.text.extracting import (
     SureSpan,
-    as_corpus,
     calibration_for,
     groups_of_passages,
+    passage_corpus,
     sure_spans,
 )
 from alcore.text.features import TextEncoder
-from alcore.text.labels import check_fields, extended, word_labels
-from alcore.text.softmax import WordWeights
 from alcore.text.suggestions import as_sources
-from alcore.text.training import build_on, train, transitions, widened
+from alcore.text.training import WordWeights, build_on, train, transitions, widened
+
+_PREFIXES = "B-", "I-"
 
 
 class TextSpan(NamedTuple):
@@ -127,7 +127,7 @@ class Tagger(Probabilistic):
         A corpus's predicted labels count as unknown, and its audited instances are left out.
         """
         labels = gold_labels(X, y)[0]
-        if isinstance(X, Texts) and len(labels) == len(X):
+        if isinstance(X, Corpus) and len(labels) == len(X):
             X, labels = _without_audit(X, labels)
         return super().fit(X, labels)
 
@@ -155,7 +155,7 @@ class Tagger(Probabilistic):
                 raise ValueError(f"texts[{i}] must be a string, not {text!r:.60}")
         found: list[list[TextSpan]] = [[] for _ in texts]
         for group in groups_of_passages(texts, self.tokenizer):
-            batch = self.encoder_.encode(as_corpus(texts, group), cache=False)
+            batch = self.encoder_.encode(passage_corpus(texts, group), cache=False)
             for (i, places), own in zip(group, self.spans_of(batch), strict=True):
                 for first, last, kind, confidence in own:
                     start, end = places[first][0], places[last - 1][1]
@@ -245,7 +245,7 @@ class Tagger(Probabilistic):
         return self._weights.scores(batch)
 
 
-def _without_audit(texts: Texts, y: list[Any]) -> tuple[Texts, list[Any]]:
+def _without_audit(texts: Corpus, y: list[Any]) -> tuple[Corpus, list[Any]]:
     """Audited instances become empty, so that the others keep their numbers in any error."""
     audited = {i for i, sources in enumerate(texts.sources) if "audit" in sources}
     if not audited:
@@ -260,7 +260,7 @@ def _without_audit(texts: Texts, y: list[Any]) -> tuple[Texts, list[Any]]:
         return [row[:0] if i in audited else row for i, row in enumerate(rows)]
 
     tokens, text, offsets = emptied(texts.tokens), emptied(texts.text), emptied(texts.offsets)
-    return replace(texts, tokens=tokens, text=text, offsets=offsets), emptied(y)
+    return texts.changed(tokens=tokens, text=text, offsets=offsets), emptied(y)
 
 
 def _located(encoder: str | PathLike[str] | None) -> str | None:
@@ -269,3 +269,73 @@ def _located(encoder: str | PathLike[str] | None) -> str | None:
         return None
     folder = Path(encoder).expanduser()
     return str(folder.resolve()) if folder.is_dir() else fspath(encoder)
+
+
+def word_labels(names: Any, fields: bool) -> list[str]:
+    """The labels for types of entity, for their IOB2 labels, or for fields."""
+    if isinstance(names, str) or not all(isinstance(x, str) and x for x in names):
+        raise ValueError(f"labels must be a list of names such as 'PER', not {names!r:.60}")
+    labels = list(names) if fields else _iob2(_types(names))
+    check_pool((), len(labels))
+    return labels
+
+
+def check_fields(names: list[str]) -> None:
+    """Refuse a field whose name would be read as a place in a span, and lose its beginning."""
+    is_scheme = _are_iob2(names) and all(x == OUTSIDE or x.startswith(_PREFIXES) for x in names)
+    for name in [] if is_scheme else names:
+        if split_label(name)[0]:
+            raise ValueError(
+                f"the field {name!r} would be read as a label of a scheme such as IOB2; "
+                f"rename it, say to {name.lower()!r}"
+            )
+
+
+def check_pairs(labels: list[Any]) -> None:
+    """Refuse to add a name such as B-cell, which `extended` takes for a label of the type cell."""
+    for name in labels:
+        is_prefixed = isinstance(name, str) and name.startswith(_PREFIXES)
+        if is_prefixed and not {f"B-{name[2:]}", f"I-{name[2:]}"} <= set(labels):
+            raise ValueError(
+                f"{name!r} may be a type, or a label of the type {name[2:]!r}; "
+                f"add {name[2:]!r}, or both 'B-{name}' and 'I-{name}'"
+            )
+
+
+def extended(names: list[str], new: list[Any]) -> list[str]:
+    """What a tagger of entities takes for more types, or for more IOB2 labels."""
+    word_labels(new, fields=True)
+    kinds = [*_types(names), *(x[2:] if x.startswith(_PREFIXES) else x for x in new)]
+    are_plain = all(kind not in (OUTSIDE, "") and not kind.startswith(_PREFIXES) for kind in kinds)
+    return list(dict.fromkeys(kinds)) if are_plain else _iob2(kinds)
+
+
+def _are_iob2(names: list[str]) -> bool:
+    """Names stand for themselves, unless "O" or a pair such as B-X and I-X is among them."""
+    listed = set(names)
+    return OUTSIDE in listed or any(x.startswith("B-") and f"I-{x[2:]}" in listed for x in listed)
+
+
+def _types(names: list[str]) -> list[str]:
+    if not _are_iob2(names):
+        if names and all(name.startswith(_PREFIXES) for name in names):
+            raise ValueError(
+                f"labels such as {names[0]!r} may be types, or IOB2 labels. For the type "
+                f"{names[0][2:]!r} list that; for this name, 'B-{names[0]}' and 'I-{names[0]}'"
+            )
+        return list(names)
+    rest = [name for name in names if name != OUTSIDE]
+    for name in rest:
+        if not name.startswith(_PREFIXES) and name not in ("B", "I"):
+            raise ValueError(
+                f"labels mixes IOB2 labels, such as 'O' for the words outside all entities, with "
+                f"{name!r}. List only the types of entity, and give a type 'O' a longer name"
+            )
+    return [name[2:] for name in rest]
+
+
+def _iob2(kinds: Iterable[str]) -> list[str]:
+    labels = [f"{p}-{kind}" if kind else p for kind in dict.fromkeys(kinds) for p in "BI"]
+    if not labels:
+        raise ValueError("labels must name at least one type of entity, such as 'PER'")
+    return [OUTSIDE, *labels]

@@ -23,10 +23,10 @@ import alcore as al
 from alcore.annotation import exporting
 from alcore.annotation.log.history import History
 from alcore.annotation.overwriting import Origin
+from alcore.data.corpus import SOURCES
 from alcore.data.readers import json_files
-from alcore.data.readers.writing import Export, in_iob2
+from alcore.data.readers.exports import Export, in_iob2
 from alcore.data.spans import span_labels, spans
-from alcore.data.texts import SOURCES, spaced
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -198,10 +198,8 @@ def corpus(rng, *, plain, unknown):
             [None if rng.random() < unknown else x[2 * (plain and x != "O") :] for x in labels]
         )
     sources = [[x and rng.choice(SOURCES) for x in labels] for labels in y]
-    text = [" ".join(row) for row in tokens]
-    offsets, whole = list(map(spaced, tokens)), [[False] * len(row) for row in tokens]
-    fields = {"text": text, "offsets": offsets, "sources": sources, "whole": whole}
-    return Export(tokens, y, **fields, numbers=list(range(len(y))), replaced=y)
+    whole = [[False] * len(row) for row in tokens]
+    return Export(al.Corpus(tokens, y, sources=sources), whole, list(range(len(y))), y)
 
 
 def round_trips(tmp_path, format, unknown):
@@ -215,7 +213,7 @@ def round_trips(tmp_path, format, unknown):
         exporting.write(tmp_path / f"{seed}{name}", format, written, origin)
         with warnings.catch_warnings(action="ignore"):
             back = al.read(tmp_path / f"{seed}{name}", **options)
-        yield written, back
+        yield written.corpus, back
 
 
 @pytest.mark.parametrize("format", [*OWN, "huggingface"])

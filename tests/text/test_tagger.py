@@ -10,9 +10,8 @@ from sklearn.model_selection import GridSearchCV
 from toy_names import X, Y
 
 import alcore as al
-from alcore.data.texts import as_texts
 from alcore.learners.model_files import with_labels
-from alcore.text import softmax
+from alcore.text import training
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TEXT = "We met  Kurt Gödel, who lives in Cape Town."
@@ -47,7 +46,7 @@ def test_types_or_their_labels_name_the_same_tagger(tagger):
 
 def with_sources(sources):
     rows = [[source] * len(row) for source, row in zip(sources, X, strict=True)]
-    return replace(as_texts(al.Corpus(X, Y)), sources=rows)
+    return replace(al.Corpus(X, Y), sources=rows)
 
 
 @pytest.mark.parametrize("y", [None, Y, [[x.replace("LOC", "PER") for x in row] for row in Y]])
@@ -284,9 +283,9 @@ def test_the_softmax_is_scikit_learns():
     batch = al.Tagger(["a"]).new_encoder().encode(X[::9])
     words = np.arange(batch.n_variables)
     values, weights = words % 3, 1.0 + words % 2
-    examples = softmax.Examples.of(words, values, weights, sees=False)
-    scores = softmax.fit_softmax(batch, examples, np.eye(3), 2.0, np.empty((0, 3))).scores(batch)
-    used = batch.features[:, np.unique(batch.features.indices)].toarray() * softmax.SPELLING_ALONE
+    examples = training.Examples.of(words, values, weights, sees=False)
+    scores = training.fit_softmax(batch, examples, np.eye(3), 2.0, np.empty((0, 3))).scores(batch)
+    used = batch.features[:, np.unique(batch.features.indices)].toarray() * training.SPELLING_ALONE
     peer = LogisticRegression(C=2.0, fit_intercept=False, tol=1e-8).fit(used, values, weights)
     assert np.allclose(scores, peer.decision_function(used), atol=0.03)
 

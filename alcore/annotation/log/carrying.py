@@ -10,7 +10,7 @@ from alcore._utils.json_lines import Record
 from alcore.annotation.log.aligning import Moves, Piece, align
 from alcore.annotation.log.history import History, abridged
 from alcore.annotation.pool.data import Data, instance_hashes, token_hash
-from alcore.data.texts import composed, tokenize
+from alcore.data.tokenizing import composed, tokenize
 
 ENRICH = (
     "A log of an earlier version keeps more if it is first opened with the data as it was, "

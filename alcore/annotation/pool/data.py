@@ -18,13 +18,13 @@ from alcore._utils.json_lines import Record
 from alcore._utils.process import collector_paused
 from alcore.annotation.pool.scenes import identifying, scene_of, with_scenes
 from alcore.base.encoding import check_sparse
+from alcore.base.feature_dicts import OnDemand
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.splits import gold_labels
 from alcore.base.words import reads_text
-from alcore.data.corpus import Corpus
-from alcore.data.features.corpus_tokens import TokenFeatures
-from alcore.data.texts import Texts, as_texts
+from alcore.data.corpus import Corpus, as_corpus
+from alcore.data.features.tokens import token_features
 from alcore.structures.chain import Chain
 from alcore.structures.segments import Segments
 
@@ -39,18 +39,18 @@ class Data:
 
     X: list[Any] | None
     y: list[Sequence[Any]]
-    text: Texts | None
+    text: Corpus | None
     lengths: list[int]
 
     @classmethod
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
         """Check the arguments against each other, before any feature is computed."""
         if reads_text(model) and not isinstance(X, Corpus):
-            X = as_texts(_sentences(X))
+            X = as_corpus(_sentences(X))
         if isinstance(X, Corpus):
             if text is not None:
                 raise ValueError("X is a corpus, which is its own text; leave out text=")
-            X, text = None, as_texts(X)
+            X, text = None, X
             with collector_paused():
                 lengths, y = list(map(len, text.tokens)), text.y if y is None else y
         elif sparse.issparse(X) or isinstance(X, str | Mapping) or hasattr(X, "columns"):
@@ -148,7 +148,10 @@ class Data:
         if self.text is None or self.X is not None:
             return self.X or []
         tags: list[Any] = self.text.tags or [None] * len(self.text)
-        return list(map(TokenFeatures, self.text.tokens, tags))
+        return [
+            OnDemand(len(x), token_features, x, own)
+            for x, own in zip(self.text.tokens, tags, strict=True)
+        ]
 
     def identity(self, first: int, *, like: Record | None = None) -> Record:
         """What a log records of the instances from `first` on, or of as many as `like` counts.

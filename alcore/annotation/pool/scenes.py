@@ -9,40 +9,37 @@ from typing import Any
 
 from alcore.base.instances import Dataset
 from alcore.base.structure import Structure
-from alcore.data.bitext import Bitext
-from alcore.data.brackets import all_spans
-from alcore.data.corpus import Corpus
+from alcore.data.brackets import Sentence, all_spans
+from alcore.data.corpus import Bitext, Corpus, as_corpus
 from alcore.data.readers.rankings import Rankings
-from alcore.data.sentence import Sentence
-from alcore.data.texts import Texts, as_texts
 from alcore.structures.tree import Tree
 
 Scene = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
-class SceneTexts(Texts):
+class SceneTexts(Corpus):
     """Text with a scene for each instance. Its tokens name the variables in the log and exports."""
 
     scenes: list[Scene | None] = field(default_factory=list)
 
-    def __add__(self, more: Texts) -> "SceneTexts":
+    def __add__(self, more: Corpus) -> "SceneTexts":
         added = [scene_of(more, i) for i in range(len(more))]
         return SceneTexts(**vars(_plain(self) + _plain(more)), scenes=self.scenes + added)
 
 
-def scene_of(text: Texts | None, i: int) -> Scene | None:
+def scene_of(text: Corpus | None, i: int) -> Scene | None:
     """The scene of instance i, if its tokens are not all there is to show."""
     return text.scenes[i] if isinstance(text, SceneTexts) else None
 
 
-def identifying(text: Texts, i: int) -> list[Any]:
+def identifying(text: Corpus, i: int) -> list[Any]:
     """What a log knows instance i by. A link means something only with both its sentences."""
     scene = scene_of(text, i) or {}
     return [text.tokens[i], scene["target"]] if "target" in scene else text.tokens[i]
 
 
-def with_scenes(text: Any, structure: Structure | None, lengths: Sequence[int]) -> Texts:
+def with_scenes(text: Any, structure: Structure | None, lengths: Sequence[int]) -> Corpus:
     """What the user passed as `text=`, for instances that have these numbers of variables."""
     if isinstance(text, Dataset) and (text := getattr(text, "text", None)) is None:
         raise ValueError("this data set has no text; leave out text=")
@@ -54,7 +51,7 @@ def with_scenes(text: Any, structure: Structure | None, lengths: Sequence[int]) 
         text = list(text)
         if text and all(isinstance(sentence, Sentence) for sentence in text):
             return _joined(map(_roles, text))
-    text = as_texts(text)
+    text = as_corpus(text)
     if isinstance(structure, Tree) and list(map(len, text.tokens)) != list(lengths):
         return _joined(map(_phrases, text.tokens))
     return text
@@ -90,9 +87,9 @@ def _phrases(words: list[str]) -> tuple[list[str], Scene]:
 
 def _joined(instances: Iterable[tuple[list[str], Scene]]) -> SceneTexts:
     pairs = list(instances)
-    plain = as_texts([tokens for tokens, _ in pairs])
+    plain = as_corpus([tokens for tokens, _ in pairs])
     return SceneTexts(**vars(plain), scenes=[scene for _, scene in pairs])
 
 
-def _plain(text: Texts) -> Texts:
-    return Texts(**{name: value for name, value in vars(text).items() if name != "scenes"})
+def _plain(text: Corpus) -> Corpus:
+    return Corpus(**{name: value for name, value in vars(text).items() if name != "scenes"})

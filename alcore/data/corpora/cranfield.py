@@ -26,12 +26,13 @@ FILES = {
     "cran.qry": ("dd9b1419f678874daf66d5239ca372193722d74f5ea749f3b0f46a6b37cd9274", 225),
     "cranqrel": ("92e54b58dac0b980152178f350d892fae66c8a239b8a11715b835fb8d2f6bc0e", 1837),
 }
-#: The columns of `X`.
-FEATURES = ("BM25", "title BM25", "bigram BM25", "tf-idf", "LSI", "feedback", "Jaccard", "length")
 
 
 def load_cranfield(*, folder: Source | None = None) -> Rankings:
-    """225 queries about aeronautics, each with all 1,400 abstracts and their `FEATURES`.
+    """225 queries about aeronautics, each with all 1,400 abstracts.
+
+    The columns of `X` are BM25 of the abstract, of the title and of bigrams; the cosines of tf-idf
+    and of LSI; the likeness to BM25's top five; Jaccard's similarity; and the length.
 
     Grades run from 4, a complete answer, down to 1. A document without a judgement gets 0, and so
     does one with the undocumented code -1. No feature depends on a judgement, and each is

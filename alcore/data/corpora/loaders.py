@@ -5,13 +5,11 @@ from pathlib import Path
 
 from alcore._utils.checks import one_of
 from alcore._utils.text import Source, read_lines, trimmed_lines
-from alcore.data.bitext import Bitext
 from alcore.data.corpora.fetching import corpus_file, nltk_corpus, published
-from alcore.data.corpus import Corpus
+from alcore.data.corpus import Bitext, Corpus, Reading
 from alcore.data.readers.alignments import read_alignments
 from alcore.data.readers.conll import read_conll
 from alcore.data.readers.tagged import tagged_corpus
-from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE
 
 CORA_SOURCE = (

@@ -11,11 +11,11 @@ from alcore._utils.checks import one_of, whole_number
 from alcore._utils.text import Source
 from alcore.base.instances import Dataset, Instance
 from alcore.constraints import AtMostOne, Constraint, Requires
+from alcore.data.brackets import Sentence
 from alcore.data.corpora.fetching import corpus_file, named_folders
 from alcore.data.corpora.treebank import read_wsj
-from alcore.data.features.arguments import argument_features
+from alcore.data.features.phrases import argument_features
 from alcore.data.readers.roles import RELEASE, SPLITS, is_release, read_release, read_roles
-from alcore.data.sentence import Sentence
 from alcore.labeling import Labeling
 
 CORE = ("A0", "A1", "A2", "A3", "A4", "A5")

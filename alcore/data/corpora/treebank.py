@@ -7,10 +7,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from alcore._utils.text import Source, read_lines
+from alcore.data.brackets import Predicate, Sentence, Span, role_name
 from alcore.data.corpora.fetching import damaged, nltk_corpus
 from alcore.data.corpus import Corpus
-from alcore.data.readers.trees import Node, Parse, as_corpus, parse_trees
-from alcore.data.sentence import Predicate, Sentence, Span, role_name
+from alcore.data.readers.trees import Node, Parse, parse_trees, tree_corpus
 
 N_FILES, N_SENTENCES = 199, 3914
 N_PREDICATES = 9353
@@ -22,7 +22,7 @@ Ancestors = list[list[Span]]
 def load_treebank(*, max_words: int | None = 15, folder: Source | None = None) -> Corpus:
     """The sentences of NLTK's Penn Treebank sample, as `read_trees` reads them."""
     trees = (tree for trees in _parsed_files(folder).values() for tree in trees)
-    return as_corpus("treebank", trees, max_words)
+    return tree_corpus("treebank", trees, max_words)
 
 
 def _parsed_files(folder: Source | None) -> dict[str, list[Parse]]:

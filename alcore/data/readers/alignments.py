@@ -6,8 +6,8 @@ import unicodedata
 from alcore._utils.checks import check_length, one_of
 from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, read_lines
-from alcore.data.bitext import Bitext, Links
-from alcore.data.readers.grid import unquote
+from alcore.data.corpus import Bitext, Links
+from alcore.data.readers.conll import unquote
 
 _LINK, _WORD = re.compile(r"(\d{1,9})([-?p])(\d{1,9})"), re.compile(r"[^ \t]+")
 

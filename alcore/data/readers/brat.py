@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from alcore._utils.text import malformed, read_text
+from alcore.data.corpus import Reading
 from alcore.data.readers.fields import Item
-from alcore.data.reading import Reading
 
 BRAT_SPAN = re.compile(r"T\d+\t(\S+) (\d{1,9}) (\d{1,9})((?:;\d+ \d+)*)\t")
 

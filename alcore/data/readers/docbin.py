@@ -7,8 +7,8 @@ from typing import Any
 
 from alcore._utils.files import remember
 from alcore._utils.text import check_size, read_bytes
+from alcore.data.readers.exports import KEEP_ALL, Export, in_iob2, refused
 from alcore.data.readers.fields import Item, Status
-from alcore.data.readers.writing import KEEP_ALL, Export, in_iob2, refused
 
 
 def docbin_items(path: Path) -> list[Item]:
@@ -52,18 +52,19 @@ def _entity(token: Any) -> str | None:
     return "O" if token.ent_iob_ == "O" else None
 
 
-def write_docbin(corpus: Export, path: Path) -> list[str]:
+def write_docbin(export: Export, path: Path) -> list[str]:
     """A `DocBin` with a `Doc` for each instance. spaCy has a value for a missing entity tag."""
     try:
         from spacy.tokens import Doc, DocBin
         from spacy.vocab import Vocab
     except ImportError:
         raise ImportError("a .spacy file needs spaCy: pip install 'alcore[spacy]'") from None
-    vocab, docs, y = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"]), list(in_iob2(corpus))
+    corpus, y = export.corpus, list(in_iob2(export))
+    vocab, docs = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"])
     if not any(map(any, y)):
         raise refused("no instance has a label", "spacy", "pass predict=True for the model's")
     for i, tokens, offsets, tags in zip(
-        corpus.numbers, corpus.tokens, corpus.offsets, y, strict=True
+        export.numbers, corpus.tokens, corpus.offsets, y, strict=True
     ):
         if any(tags):
             if "" in tokens:

@@ -1,39 +1,115 @@
-"""alcore's own exports in CoNLL, CSV and JSON Lines, written and read.
+"""Exports: what every writer is given, and alcore's own CoNLL, CSV and JSON Lines.
 
-They mark each label with its source, and show what a person has edited since.
+Those mark each label with its source, and show what a person has edited since.
 """
 
 import csv
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from alcore._utils.arrays import Ints
 from alcore._utils.files import unremembered
 from alcore._utils.json_lines import as_label, json_line
 from alcore._utils.text import Source, check_file, malformed, read_lines
+from alcore.data.corpus import SOURCES, Corpus
 from alcore.data.readers.fields import Item, Status, folded, is_blank, listed, literal
-from alcore.data.readers.writing import Export, whole_spans
-from alcore.data.spans import spans, split_label
-from alcore.data.texts import SOURCES, Texts
+from alcore.data.spans import OUTSIDE, span_labels, spans, split_label
+
+_FIRMEST_FIRST = ("given", "audit", "inferred", "predicted")
+_TYPELESS = "span"  # the type of the spans that bare B and I write
+KEEP_ALL = "alcore's own .jsonl keeps them"
 
 VERSION_KEY, VERSION = "alcore_export", 2
 _FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
-
 EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
-
 CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
 _NEW_DOCUMENT = re.compile(r"# newdoc\b(?: id =)?([^\t]*)\t*")
 _GUESSES = re.compile(r"# guesses =([^\t]*)\t*")
 
 
-def write_conll(corpus: Texts, path: Path) -> None:
+@dataclass(frozen=True)
+class Export:
+    """A pool or a part of it, and what only the one who labelled it knows of each instance.
+
+    Attributes:
+        whole: flags the tokens that were given as part of a whole span.
+        numbers: the place of each instance in the pool.
+        replaced: the labels from `y` that the user has answered again since opening the log.
+    """
+
+    corpus: Corpus
+    whole: list[list[bool]]
+    numbers: list[int]
+    replaced: list[list[Any]]
+
+    def part(self, chosen: Ints) -> "Export":
+        """The instances at these positions."""
+        whole, replaced = ([rows[i] for i in chosen] for rows in (self.whole, self.replaced))
+        return Export(self.corpus[chosen], whole, [self.numbers[i] for i in chosen], replaced)
+
+
+def whole_spans(export: Export, i: int) -> Iterator[tuple[int, int, Any, str]]:
+    """The start, end, type and source of each span that cannot go on into an unknown token.
+
+    Unless it was given whole, or a prefix such as `B-` or `E-` marks an end, the label beyond that
+    end decides it. So a span is "predicted" if that label is, and otherwise has the weakest source
+    of its own labels.
+    """
+    labels, whole = export.corpus.y[i], export.whole[i]
+    sources: list[Any] = export.corpus.sources[i]
+    for start, end, kind in spans(labels):
+        first, last = split_label(labels[start])[0], split_label(labels[end - 1])[0]
+        beyond = []
+        if start > 0 and first not in ("B", "S") and (first or not whole[start]):
+            beyond.append(sources[start - 1])
+        if end < len(labels) and last not in ("E", "S") and not whole[end - 1]:
+            beyond.append(sources[end])
+        if None not in beyond:
+            own = max(sources[start:end], key=_FIRMEST_FIRST.index)
+            yield start, end, kind, "predicted" if "predicted" in beyond else own
+
+
+def in_iob2(export: Export) -> Iterator[list[Any]]:
+    """The labels in IOB2, with `None` also for the tokens of a span that has an unknown end."""
+    for i, labels in enumerate(export.corpus.y):
+        found = [(a, b, kind or _TYPELESS) for a, b, kind, _ in whole_spans(export, i)]
+        written = zip(labels, span_labels(found, len(labels)), strict=True)
+        yield [None if new == OUTSIDE and old != OUTSIDE else new for old, new in written]
+
+
+def complete_instances(export: Export, format: str) -> tuple[dict[int, list[Any]], list[str]]:
+    """The instances with all their labels, for a format that would show an unknown one as "O"."""
+    rows, text = enumerate(in_iob2(export)), export.corpus.text
+    kept = {i: labels for i, labels in rows if None not in labels and text[i].strip()}
+    if not kept:
+        advice = "export to .jsonl or .spacy, or pass predict=True to have the model fill them in"
+        raise refused("every instance has an unknown label", format, advice)
+    if lost := sum(any(labels) for i, labels in enumerate(export.corpus.y) if i not in kept):
+        return kept, [
+            f"{lost} partly labelled instance(s) are left out, because this format cannot hold an "
+            f"unknown label; {KEEP_ALL}"
+        ]
+    return kept, []
+
+
+def refused(problem: str, format: str, advice: str = "export to alcore's own .jsonl") -> ValueError:
+    """The error for something that a format cannot hold."""
+    return ValueError(
+        f"{problem}, which the format {format!r} cannot hold, so nothing was written; {advice}"
+    )
+
+
+def write_conll(export: Export, path: Path) -> None:
     """A token, its source and its label on each line."""
+    corpus = export.corpus
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(f"{CONLL_HEADER}\n")
         for i, instance in enumerate(zip(corpus.tokens, corpus.sources, corpus.y, strict=True)):
@@ -81,30 +157,30 @@ def conll_items(path: Source, lines: list[str]) -> list[Item]:
     return items
 
 
-def write_table(corpus: Texts, path: Path) -> None:
+def write_table(export: Export, path: Path) -> None:
     """The rows of `frame`, as CSV or TSV."""
     # Without a byte-order mark, Excel reads UTF-8 as the local code page.
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         separator = "\t" if path.suffix.lower() == ".tsv" else ","
         # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_columns(corpus))
-        for i, t, token, start, end, label, source, _, *document in _rows(corpus):
+        writer.writerow(_columns(export.corpus))
+        for i, t, token, start, end, label, source, _, *document in _rows(export.corpus):
             name = "" if label is None else guard(str(label))
             writer.writerow((i, t, guard(token), start, end, name, source or "", name, *document))
 
 
-def frame(corpus: Texts) -> pd.DataFrame:
+def frame(corpus: Corpus) -> pd.DataFrame:
     """A row for each token. Labels stay the user's own values."""
     table = pd.DataFrame(list(_rows(corpus)), columns=_columns(corpus), dtype=object)
     return table.astype(dict.fromkeys(("instance", "variable", "start", "end"), int))
 
 
-def _columns(corpus: Texts) -> list[str]:
+def _columns(corpus: Corpus) -> list[str]:
     return [name for name in EXPORTED if name != "document" or corpus.documents]
 
 
-def _rows(corpus: Texts) -> Iterator[tuple[Any, ...]]:
+def _rows(corpus: Corpus) -> Iterator[tuple[Any, ...]]:
     """Each label is written twice, so that an edit of it shows."""
     instances = zip(corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True)
     for i, instance in enumerate(instances):
@@ -123,8 +199,9 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
 
 
-def write_json_lines(corpus: Export, path: Path) -> None:
+def write_json_lines(export: Export, path: Path) -> None:
     """A record for each instance, with its labels and its whole spans."""
+    corpus = export.corpus
     has_spans = all(isinstance(x, str) for x in corpus.labels)
     instances = zip(
         corpus.text, corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True
@@ -139,7 +216,7 @@ def write_json_lines(corpus: Export, path: Path) -> None:
             }
             record |= {"sources": marks, "guesses": labels, "spans": []}
             record |= {"document": corpus.documents[i]} if corpus.documents else {}
-            for a, b, label, source in whole_spans(corpus, i) if has_spans else ():
+            for a, b, label, source in whole_spans(export, i) if has_spans else ():
                 span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
                 record["spans"].append(span | {"source": source})
             file.write(json_line(record | {VERSION_KEY: VERSION}))

@@ -4,10 +4,13 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
 from unicodedata import normalize
+
+Chosen = Mapping[str, Any]  # the user's `columns=`
 
 _SENTENCE_NUMBERS = [
     noun + number
@@ -48,9 +51,19 @@ def names_predictions(name: Any) -> bool:
     return bool(_PREDICTED.search(str(name)))
 
 
-@lru_cache(maxsize=256)
-def roles(keys: tuple[Any, ...], chosen: tuple[tuple[str, Any], ...] = ()) -> dict[str, int]:
+def roles(keys: Iterable[Any], chosen: Chosen | None = None) -> dict[str, int]:
     """Which of the keys is which field: as the user has `chosen`, or else by its name."""
+    return _roles(tuple(keys), tuple(chosen.items()) if chosen else ())
+
+
+def by_role(record: Mapping[Any, Any], chosen: Chosen | None = None) -> dict[str, Any]:
+    """The values of a record that have one of the `roles`."""
+    values = list(record.values())
+    return {role: values[j] for role, j in roles(record, chosen).items()}
+
+
+@lru_cache(maxsize=256)
+def _roles(keys: tuple[Any, ...], chosen: tuple[tuple[str, Any], ...]) -> dict[str, int]:
     picked = dict(chosen)
     taken = {position(keys, name) for name in picked.values() if name is not None}
     found = {}
@@ -110,6 +123,11 @@ def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 
+def builtin(value: Any) -> Any:
+    """An array as a list, and one of NumPy's numbers as Python's."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def is_score(cell: Any) -> bool:
     """Whether a cell holds a number in any spelling, such as `0,9` or `90%`."""
     return any(map(str.isdigit, str(cell)))
@@ -150,8 +168,7 @@ def listed(value: Any, name: str) -> list[Any] | None:
         if name == "labels" and _WITH_COMMAS.fullmatch(value):
             value = value.replace(",", " ")
         value = (value.split() or None) if parsed is None else parsed
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if not isinstance(value, list | tuple | None):
+    if not isinstance(value := builtin(value), list | tuple | None):
         raise ValueError(f"the {name} must be a list, not {value!r:.40}")
     return None if value is None else list(value)
 

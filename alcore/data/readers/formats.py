@@ -1,4 +1,4 @@
-"""The formats by name: `read` takes text from any file or table, and `write` exports it."""
+"""The formats: `read` tells them apart by name and content, and `write` exports to them."""
 
 import re
 import warnings
@@ -16,22 +16,26 @@ from alcore._utils.checks import check_instances, one_of
 from alcore._utils.files import spare_logs, unremembered
 from alcore._utils.process import collector_paused
 from alcore._utils.text import read_lines, trimmed
-from alcore.data.readers import guessing, layouts, tables
-from alcore.data.readers.brat import brat_items
-from alcore.data.readers.conll import conll_corpus, write_iob
+from alcore.data.corpus import Corpus, Reading, all_from, by_sentence, relabelled
+from alcore.data.readers import tables
+from alcore.data.readers.brat import BRAT_SPAN, brat_items
+from alcore.data.readers.conll import conll_corpus, joiner, write_iob
 from alcore.data.readers.docbin import docbin_items, write_docbin
-from alcore.data.readers.exports import write_conll, write_json_lines, write_table
-from alcore.data.readers.fields import NAMES, Item, names_predictions
-from alcore.data.readers.json_files import json_values, write_doccano, write_hugging_face
+from alcore.data.readers.exports import Export, refused, write_conll, write_json_lines, write_table
+from alcore.data.readers.fields import NAMES, Chosen, Item, names_predictions
+from alcore.data.readers.json_files import (
+    flat_items,
+    json_values,
+    write_doccano,
+    write_hugging_face,
+)
 from alcore.data.readers.marks import UNITS
 from alcore.data.readers.records import Options, collect
-from alcore.data.readers.tagged import tagged_corpus
-from alcore.data.readers.tools import flat_items
-from alcore.data.readers.writing import Export, refused
-from alcore.data.reading import Reading
+from alcore.data.readers.tables import has_header
+from alcore.data.readers.tagged import TAG, is_xml, tagged_corpus
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
-from alcore.data.spellings import counted, in_scheme, respelt, usual_spelling
-from alcore.data.texts import ADVICE_TO_SPLIT, Texts, Tokenizer, as_texts, by_sentence, tokenize
+from alcore.data.spellings import counted, in_scheme, respelt, usual_spelling, writes_spans
+from alcore.data.tokenizing import ADVICE_TO_SPLIT, Tokenizer, tokenize
 
 _OF_CONLL = {"text": "word", "tokens": "word", "token": "word", "tags": "tag", "labels": "label"}
 LabelNames = Sequence[Any] | Mapping[Any, Any]
@@ -54,6 +58,19 @@ OTHER_WRITERS = {
 }
 WITH_SOURCES = (*OWN_WRITERS, "huggingface")  # the formats that mark a prediction as one
 
+SUFFIXES = {
+    "text": (),
+    "conll": (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio"),
+    "tagged": (".xml",),
+    "jsonl": (".jsonl", ".ndjson", ".json"),
+    "csv": (".csv",),
+    "brat": (".ann",),
+    "spacy": (".spacy",),
+}
+_HTML = re.compile(
+    r"[abipsu]|h\d|em|strong|span|div|script|style|code|pre|li|[ou]l|su[bp]|font|t[dhr]|small", re.I
+)
+
 
 def read(
     source: str | PathLike[str] | pd.DataFrame | Iterable[Any],
@@ -68,7 +85,7 @@ def read(
     empty: str | None = None,
     errors: str = "raise",
     sentences: bool = False,
-) -> Texts:
+) -> Corpus:
     """Read instances, with their labels if they have any. Print the result to see how.
 
     Where a file allows two readings, it is refused with the argument that settles it.
@@ -99,7 +116,7 @@ def read(
         `.sources`. Spans become the labels `B-X`, `I-X` and `O`. Labels with a score, and those of
         a field of predictions, have the source "predicted".
     """
-    one_of("format", format, (None, *guessing.SUFFIXES))
+    one_of("format", format, (None, *SUFFIXES))
     one_of("scheme", scheme, ("auto", *SCHEMES, None))
     one_of("offsets", offsets, (None, *UNITS))
     one_of("empty", empty, (None, "outside", "unknown"))
@@ -117,18 +134,18 @@ def read(
     if not any(corpus.tokens):
         raise ValueError(f"{name} has no text" + "".join(f"; {x}" for x in reading.skipped[:1]))
     if options.chosen.get("labels", True) is None and options.chosen.get("spans") is None:
-        corpus = _relabelled(corpus, [[None] * len(row) for row in corpus.y])
+        corpus = relabelled(corpus, [[None] * len(row) for row in corpus.y])
     elif "labels" not in reading.taken and format is None and not reading.scheme:
         _check_tokens(corpus, reading)
     if any(names_predictions(options.chosen.get(role)) for role in ("labels", "spans")):
-        corpus = _as_predicted(corpus)
+        corpus = corpus.changed(sources=all_from("predicted", corpus.y))
     if "alcore" not in reading.format and (n := sum(r.count("predicted") for r in corpus.sources)):
         reading.notes.append(f"{n} label(s) are a model's, so they are not in corpus.given")
     if label_names is not None:
         corpus = _named(corpus, label_names)
     if scheme == "auto":
         scheme = None if "alcore" in reading.format or reading.scheme else "IOB2"
-    corpus = replace(_schemed(corpus, scheme, reading), reading=reading)
+    corpus = _schemed(corpus, scheme, reading)
     corpus = by_sentence(corpus) if sentences else corpus
     check_instances(name, corpus.tokens, "split it" if sentences else ADVICE_TO_SPLIT)
     reading.warn()
@@ -146,7 +163,7 @@ def _chosen(columns: Mapping[str, Any] | None) -> dict[str, Any]:
     return chosen
 
 
-def _objects(source: Any, options: Options, reading: Reading) -> Texts:
+def _objects(source: Any, options: Options, reading: Reading) -> Corpus:
     if isinstance(source, pd.DataFrame):
         reading.format = "data frame"
         return _of_table(tables.from_frame(source, options.chosen), options, reading)
@@ -157,14 +174,14 @@ def _objects(source: Any, options: Options, reading: Reading) -> Texts:
     return _of_values([(f"item {i}", item) for i, item in items], options, reading)
 
 
-def _of_table(table: tables.Table, options: Options, reading: Reading) -> Texts:
+def _of_table(table: tables.Table, options: Options, reading: Reading) -> Corpus:
     reading.format += " from alcore" * table.is_export
-    items, chosen = layouts.table_items(table, options.chosen, reading)
+    items, chosen = tables.table_items(table, options.chosen, reading)
     return collect(items, replace(options, chosen=chosen), reading)
 
 
-def _of_values(values: list[tuple[str, Any]], options: Options, reading: Reading) -> Texts:
-    if (table := layouts.as_table(values, options.chosen)) is not None:
+def _of_values(values: list[tuple[str, Any]], options: Options, reading: Reading) -> Corpus:
+    if (table := tables.as_table(values, options.chosen)) is not None:
         return _of_table(table, options, reading)
     return collect(flat_items(values, reading), options, reading)
 
@@ -176,8 +193,8 @@ def _file(
     scheme: str | None,
     options: Options,
     reading: Reading,
-) -> Texts:
-    format = format or guessing.by_name(path)
+) -> Corpus:
+    format = format or _by_name(path)
     if format == "spacy":
         reading.format = "spaCy's DocBin"
         return collect(docbin_items(path), options, reading)
@@ -187,7 +204,7 @@ def _file(
         raise ValueError(f"{path} has no text")
     if first.startswith("```") and last == "```":
         raise ValueError(f"{path} is inside a Markdown code fence; delete the two lines with ```")
-    format = format or guessing.by_content(path, lines, options.chosen, reading)
+    format = format or _by_content(path, lines, options.chosen, reading)
     reading.format = {"csv": "table", "jsonl": "JSON"}.get(format, format)
     if format == "csv":
         return _of_table(tables.from_lines(path, lines, options.chosen), options, reading)
@@ -201,7 +218,7 @@ def _file(
         raise ValueError(f"{path} is read as {format}, which has no columns; try format='csv'")
     if format == "tagged":
         wanted = None if scheme == "auto" else scheme
-        return as_texts(tagged_corpus(path, trimmed(lines), wanted, reading))
+        return tagged_corpus(path, trimmed(lines), wanted, reading)
     items = [Item(f"{path}, line {n}", {"text": line.strip()}) for n, line in enumerate(lines, 1)]
     corpus = collect(items, options, reading)
     reading.taken.clear()
@@ -210,16 +227,16 @@ def _file(
 
 def _of_conll(
     path: Path, lines: list[str], scheme: str | None, options: Options, reading: Reading
-) -> Texts:
+) -> Corpus:
     if odd := options.chosen.keys() - _OF_CONLL.keys():
         raise ValueError(
             f"{path} is CoNLL, where columns= takes 'tokens', 'tags' and 'labels', not {min(odd)!r}"
         )
     chosen = {_OF_CONLL[role]: column for role, column in options.chosen.items()}
-    return as_texts(conll_corpus(path, lines, chosen, scheme, reading, options))
+    return conll_corpus(path, lines, chosen, scheme, reading, options)
 
 
-def _named(corpus: Texts, names: LabelNames) -> Texts:
+def _named(corpus: Corpus, names: LabelNames) -> Corpus:
     """The corpus with names in place of its numbered labels."""
     if isinstance(names, str) or not isinstance(names, Sequence | Mapping):
         raise ValueError(f"label_names must be a list or a dict, not {names!r:.40}")
@@ -235,10 +252,10 @@ def _named(corpus: Texts, names: LabelNames) -> Texts:
         elif label != OUTSIDE:
             i = next(i for i, row in enumerate(corpus.y) if label in row)
             raise ValueError(f"instance {i} has the label {label!r}, which label_names lacks")
-    return _relabelled(corpus, respelt(corpus.y, spelling))
+    return relabelled(corpus, respelt(corpus.y, spelling))
 
 
-def _schemed(corpus: Texts, scheme: str | None, reading: Reading) -> Texts:
+def _schemed(corpus: Corpus, scheme: str | None, reading: Reading) -> Corpus:
     """The corpus with the labels of spans in `scheme`. Among them, spaCy's `-` is unknown."""
     y, counts = corpus.y, counted(corpus.y)
     known = Counter({label: n for label, n in counts.items() if label not in _UNKNOWN})
@@ -253,27 +270,10 @@ def _schemed(corpus: Texts, scheme: str | None, reading: Reading) -> Texts:
             )
     y, found = in_scheme(y, scheme)
     reading.scheme = reading.scheme or found
-    return corpus if y is corpus.y else _relabelled(corpus, y)
+    return corpus if y is corpus.y else relabelled(corpus, y)
 
 
-def _relabelled(corpus: Texts, y: list[list[Any]]) -> Texts:
-    """The corpus with other labels. One that has become unknown loses its source."""
-    sources = [
-        [None if label is None else source for label, source in zip(row, own, strict=True)]
-        if None in row
-        else own
-        for row, own in zip(y, corpus.sources, strict=True)
-    ]
-    return replace(corpus, y=y, sources=sources)
-
-
-def _as_predicted(corpus: Texts) -> Texts:
-    """The corpus with all its labels marked as a model's."""
-    sources = [[None if label is None else "predicted" for label in row] for row in corpus.y]
-    return replace(corpus, sources=sources)
-
-
-def _check_tokens(corpus: Texts, reading: Reading) -> None:
+def _check_tokens(corpus: Corpus, reading: Reading) -> None:
     """Labels that no format accounts for end up among the tokens."""
     sample = list(islice(chain.from_iterable(corpus.tokens), 5000))
     found = list(filter(_LABEL_LIKE.search, sample))
@@ -295,29 +295,29 @@ def target(path: str | PathLike[str], format: str | None) -> tuple[Path, str]:
     return path, suffix if suffix in OWN_WRITERS else suffix[1:]
 
 
-def write(format: str, corpus: Export, path: Path) -> list[str]:
+def write(format: str, export: Export, path: Path) -> list[str]:
     """Write a corpus in a format that `target` gave, and return what that could not hold."""
     if format in OTHER_WRITERS:
-        _check_for_other_tools(corpus, format)
-        return OTHER_WRITERS[format](corpus, path)
-    OWN_WRITERS[format](corpus, path)
+        _check_for_other_tools(export, format)
+        return OTHER_WRITERS[format](export, path)
+    OWN_WRITERS[format](export, path)
     if format != ".jsonl":
-        _verify(corpus, path)
+        _verify(export.corpus, path)
     return []
 
 
-def _check_for_other_tools(corpus: Export, format: str) -> None:
-    for i, text in zip(corpus.numbers, corpus.text, strict=True):
+def _check_for_other_tools(export: Export, format: str) -> None:
+    for i, text in zip(export.numbers, export.corpus.text, strict=True):
         try:
             text.encode()
         except UnicodeEncodeError:
             raise refused(f"instance {i} has half of a surrogate pair", format) from None
-    for label in corpus.labels if format != "huggingface" else ():
+    for label in export.corpus.labels if format != "huggingface" else ():
         if not isinstance(label, str) or not label.strip():
             raise refused(f"the label {label!r} is not a name", format)
 
 
-def _verify(corpus: Texts, path: Path) -> None:
+def _verify(corpus: Corpus, path: Path) -> None:
     """Columns of text cannot hold everything, such as an empty instance or a tab in CoNLL."""
     advice = "would not read back the same, so nothing was written; export to .jsonl"
     try:
@@ -332,7 +332,122 @@ def _verify(corpus: Texts, path: Path) -> None:
             raise ValueError(f"instance {i} of {path.name} {advice}")
 
 
-def look_at(path: Path) -> Texts:
+def look_at(path: Path) -> Corpus:
     """Read a file without a warning, and without making it the user's input."""
     with unremembered(path), warnings.catch_warnings(action="ignore"):
         return read(path)
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix of a file, or of the one inside it if it is gzipped."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _by_name(path: Path) -> str | None:
+    """The format that a file's suffix names."""
+    return next((format for format, own in SUFFIXES.items() if suffix_of(path) in own), None)
+
+
+def _by_content(path: Path, lines: list[str], chosen: Chosen, reading: Reading) -> str:
+    """The format that the lines show. If two fit, the user must choose."""
+    sample = [line.strip() for line in islice(filter(str.strip, lines), 200)]
+    is_tsv = suffix_of(path) == ".tsv"
+    if re.match(r'[\[\s]*\{\s*"|\[\s*\[\s*"', "".join(line[:100] for line in sample[:4])):
+        return "jsonl"
+    if BRAT_SPAN.match(sample[0]):
+        return "brat"
+    if sample[0].startswith("# global.columns"):
+        return "conll"
+    if any(isinstance(name, str) for name in chosen.values()) or has_header(sample):
+        return "csv"
+    if not is_tsv and _is_tagged(sample, next(filter(str.strip, reversed(lines))).strip()):
+        return "tagged"
+    if any(_ends_in_labels(sample, mark) for mark in ",;"):
+        return "csv"
+    is_counted = any(name is not None for name in chosen.values())
+    if joiner(lines) or _is_conll(lines[:2000], is_counted, reading):
+        return "conll"
+    if is_tsv or is_counted:
+        return "csv"
+    _check_text(path, lines, sample, reading)
+    return "text"
+
+
+def _ends_in_labels(sample: list[str], mark: str) -> bool:
+    """Whether these are the rows of a table without a header, such as `Oslo,B-LOC`."""
+    last = Counter(line.rpartition(mark)[2].strip(' "') for line in sample if mark in line)
+    return 5 * last.total() > 4 * len(sample) and OUTSIDE in last and writes_spans(last)
+
+
+def _is_tagged(sample: list[str], last: str) -> bool:
+    root = re.fullmatch(r"</([\w:.-]+)>", last)
+    if sample[0].startswith("<?xml") or (is_xml(sample[0]) and root):
+        return True
+    return 2 * sum(_has_field(line) or _is_wrapped(line) for line in sample) > len(sample)
+
+
+def _is_wrapped(line: str) -> bool:
+    return bool(
+        re.match(r".{0,20}?<[\w-]+>", line) and re.search(r"</[\w-]+>.{0,20}$", line[-200:])
+    )
+
+
+def _has_field(line: str) -> bool:
+    """Whether a line opens and closes a tag that is not one of HTML's for style."""
+    tags = {(closes, name) for closes, name, _ in TAG.findall(line)} if "</" in line else set()
+    return any(closes and ("", name) in tags and not _HTML.fullmatch(name) for closes, name in tags)
+
+
+def _is_conll(lines: list[str], is_counted: bool, reading: Reading) -> bool:
+    """Rows of equal width, of which a column writes spans, or which come in blocks."""
+    content = [line for line in lines if line.strip() and not line.startswith(("#", "-DOC"))]
+    rows = [line.split() for line in content]
+    if not rows:
+        return False
+    last = Counter(row[-1] for row in rows if len(row) > 1)
+    if OUTSIDE in last and 5 * sum(last[label] for label in usual_spelling(last)) > 4 * len(rows):
+        return max(map(len, rows)) < 50 and not _are_rows_of_labels(content)
+    width, count = Counter(map(len, rows)).most_common(1)[0]
+    if count < 0.8 * len(rows):
+        return False
+    rows = [row for row in rows if len(row) == width]
+    columns = [Counter(row[c] for row in rows if row[c] != "_") for c in range(min(width, 50))]
+    layers = [counts for counts in columns if OUTSIDE in counts] + columns[-1:]
+    if width > 1 and (any(map(writes_spans, layers)) or columns[-1].keys() == {OUTSIDE}):
+        return True
+    gaps = "\n".join(line.strip() for line in lines).strip().count("\n\n")
+    if not 0 < gaps < len(content) - 1:
+        return False
+    if width > 1 and (is_counted or all("\t" in line for line in content)):
+        return True
+    if width == 1 and sum(map(len, content)) > 12 * len(content):
+        return False
+    raise reading.undecided(
+        "its lines come in blocks; pass format='conll' if each line has a token, "
+        "or format='text' if each is an instance"
+    )
+
+
+def _are_rows_of_labels(lines: list[str]) -> bool:
+    """Whether each line has a whole sentence, then a tab, then its labels."""
+    return 2 * sum(" " in line.strip().rpartition("\t")[2] for line in lines if "\t" in line) > len(
+        lines
+    )
+
+
+def _check_text(path: Path, lines: list[str], sample: list[str], reading: Reading) -> None:
+    """Plain text may hold labels, or have them beside it."""
+    if tagged := [number for number, line in enumerate(lines, 1) if _has_field(line)]:
+        raise reading.undecided(
+            f"{len(tagged)} line(s) have tags, first line {tagged[0]}; pass format='tagged' if "
+            "they are labels, or format='text' if they are text"
+        )
+    if all("\t" in line for line in sample):
+        cells = sample[0].split("\t")
+        longest = cells.index(max(cells, key=len))
+        raise reading.undecided(
+            f"its lines have tabs; name the text's column, as in columns={{'text': {longest}}}, "
+            "or pass format='text' for whole lines"
+        )
+    if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
+        reading.doubts.append(f"to get brat's labels too, read {path.with_suffix('.ann')}")

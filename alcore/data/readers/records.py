@@ -9,28 +9,28 @@ from unicodedata import normalize
 
 from alcore._utils.checks import check_length
 from alcore._utils.json_lines import as_label
+from alcore.data.corpus import Corpus, Reading
 from alcore.data.readers.exports import VERSION, VERSION_KEY, document_numbers, with_sources
 from alcore.data.readers.fields import (
+    Chosen,
     Item,
     Opinions,
     Status,
+    builtin,
+    by_role,
     is_blank,
     is_score,
     listed,
     literal,
     names_predictions,
     position,
-    roles,
     whole,
 )
-from alcore.data.readers.marks import Marked, find_unit, mark
-from alcore.data.readers.span_labels import SpanLabeller
+from alcore.data.readers.marks import Marked, SpanLabeller, find_unit, mark
 from alcore.data.readers.survey import choose_fields
-from alcore.data.reading import Reading
-from alcore.data.texts import (
+from alcore.data.tokenizing import (
     ADVICE_TO_SPLIT,
     Offsets,
-    Texts,
     Tokenizer,
     composed,
     locate,
@@ -45,7 +45,7 @@ Record = TypeVar("Record", Item, "_Draft")
 class Options:
     """The arguments of `read` that concern records."""
 
-    chosen: Mapping[str, Any] = field(default_factory=dict)
+    chosen: Chosen = field(default_factory=dict)
     tokenizer: Tokenizer = "whitespace"
     offsets: str | None = None
     empty: str | None = None
@@ -77,10 +77,10 @@ class _Draft:
         )
 
 
-def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
+def collect(items: list[Item], options: Options, reading: Reading) -> Corpus:
     """The corpus of some records."""
     if not items:
-        return Texts([], [])
+        return Corpus([], [])
     keys = choose_fields(items, options.chosen, reading)
     drafts = list(_each(lambda item: _draft(item, keys, options), items, options, reading))
     is_predicted = any(map(names_predictions, keys))
@@ -101,7 +101,7 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
     if any(map(_hides_edits, drafts)):
         reading.notes.append("an edited prediction counts only if its source is changed to 'given'")
     tokens, y, tags, documents, text, offsets, sources = ([r[j] for r in rows] for j in range(7))
-    return Texts(
+    return Corpus(
         tokens,
         y,
         None if options.chosen.get("tags") is None else tags,
@@ -109,6 +109,7 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Texts:
         text=text,
         offsets=offsets,
         sources=sources,
+        reading=reading,
     )
 
 
@@ -162,9 +163,7 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
     version = item.fields.get(VERSION_KEY, VERSION)
     if version not in (1, 2):
         raise ValueError(f"an export of version {version!r}; upgrade alcore")
-    values = list(item.fields.values())
-    found = roles(tuple(item.fields), tuple(options.chosen.items()))
-    record = {role: values[j] for role, j in found.items()}
+    record = by_role(item.fields, options.chosen)
     text, tokens = record.get("text"), listed(record.get("tokens", record.get("token")), "tokens")
     if tokens is None and isinstance(text, list):
         text, tokens = None, text
@@ -197,7 +196,7 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
         draft.sources = _by_scores(record.get("scores"))
     if item.status is Status.EXPORTED:
         j = position(tuple(item.fields), "document")
-        draft.document = None if j is None else values[j]
+        draft.document = None if j is None else list(item.fields.values())[j]
     if options.chosen.get("tags") is not None:
         draft.tags = composed(listed(record.get("tags"), "tags") or ())
     return draft
@@ -214,7 +213,7 @@ def _labels(
             return None, value._replace(each=each)
         if (cells := listed(value, "labels")) is None:
             continue
-        if cells and not _are_spans(cells[0], tokens):
+        if cells and not _are_spans(builtin(cells[0]), tokens):
             return cells, None
         spans = [*(spans or ()), *map(mark, cells)]
     return None, None if spans is None else Opinions([spans], int(status is Status.BINARY))
@@ -222,8 +221,7 @@ def _labels(
 
 def _by_scores(scores: Any) -> list[str] | None:
     """The sources of labels that may each have a model's score."""
-    scores = scores.tolist() if hasattr(scores, "tolist") else scores
-    scores = literal(scores) if isinstance(scores, str) else scores
+    scores = literal(scores) if isinstance(scores, str) else builtin(scores)
     if not isinstance(scores, list | tuple):
         return None
     return ["predicted" if is_score(score) else "given" for score in scores]
@@ -231,7 +229,6 @@ def _by_scores(scores: Any) -> list[str] | None:
 
 def _are_spans(first: Any, tokens: list[Any] | None) -> bool:
     """Among given tokens, a label may be a tuple of its own."""
-    first = first.tolist() if hasattr(first, "tolist") else first
     is_triple = isinstance(first, list | tuple) and len(first) >= 3
     return isinstance(first, Mapping) or (is_triple and (not tokens or isinstance(first[1], Real)))
 
@@ -239,7 +236,7 @@ def _are_spans(first: Any, tokens: list[Any] | None) -> bool:
 def _placed(text: str | None, tokens: list[Any], given: Any) -> tuple[str, list[str], Any]:
     """The text, the tokens as strings, and their offsets."""
     if tokens and all(isinstance(token, Mapping) for token in tokens):  # spaCy and Prodigy
-        parts = [_named(token) for token in tokens]
+        parts = list(map(by_role, tokens))
         if text is not None and all("start" in p and "end" in p for p in parts):
             given = [(p["start"], p["end"]) for p in parts]
             tokens = [p.get("text", text[whole(p["start"]) : whole(p["end"])]) for p in parts]
@@ -258,11 +255,6 @@ def _placed(text: str | None, tokens: list[Any], given: Any) -> tuple[str, list[
         return text, composed(tokens), found
     tokens = composed(tokens)
     return " ".join(tokens), tokens, spaced(tokens)
-
-
-def _named(token: Mapping[Any, Any]) -> dict[str, Any]:
-    values = list(token.values())
-    return {role: values[j] for role, j in roles(tuple(token)).items()}
 
 
 def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[Any, ...]:

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from alcore._utils.checks import check_length
 from alcore._utils.text import Source, check_size, malformed, trimmed_lines
-from alcore.data.readers.grid import checked, layout, unquote
-from alcore.data.sentence import Predicate, Sentence, Span, phrase_type, role_name
+from alcore.data.brackets import Predicate, Sentence, Span, phrase_type, role_name
+from alcore.data.readers.conll import checked, layout, unquote
 from alcore.data.spans import spans as labelled_spans
 from alcore.data.spans import split_label
 

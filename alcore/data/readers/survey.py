@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from enum import Enum, auto
 from itertools import pairwise
 from numbers import Real
 from typing import Any
 
+from alcore.data.corpus import Reading
 from alcore.data.readers.exports import VERSION_KEY
 from alcore.data.readers.fields import (
     NAMES,
+    Chosen,
     Item,
     Opinions,
     Status,
+    by_role,
     folded,
     is_blank,
     listed,
@@ -22,7 +24,6 @@ from alcore.data.readers.fields import (
     roles,
 )
 from alcore.data.readers.marks import is_span, mark
-from alcore.data.reading import Reading
 from alcore.data.spans import OUTSIDE, spans
 from alcore.data.spellings import usual_spelling, writes_spans
 
@@ -47,14 +48,14 @@ class Kind(Enum):
     OTHER = auto()
 
 
-def choose_fields(items: list[Item], chosen: Mapping[str, Any], reading: Reading) -> list[Any]:
+def choose_fields(items: list[Item], chosen: Chosen, reading: Reading) -> list[Any]:
     """The fields with labels. There are several if records differ in what they call them."""
     shapes = dict.fromkeys(tuple(item.fields) for item in items)
     keys = tuple(dict.fromkeys(key for shape in shapes for key in shape))
     picked = _picked(keys, chosen)
     used = {}
     for shape in shapes:
-        for role, j in roles(shape, tuple(chosen.items())).items():
+        for role, j in roles(shape, chosen).items():
             if role in ("text", "tokens", "token", "tags", "offsets"):
                 used[shape[j]] = "tokens" if role == "token" else role
     reading.taken |= {role: key for key, role in reversed(used.items())}
@@ -75,7 +76,7 @@ def choose_fields(items: list[Item], chosen: Mapping[str, Any], reading: Reading
     return taken
 
 
-def _picked(keys: tuple[Any, ...], chosen: Mapping[str, Any]) -> dict[str, Any]:
+def _picked(keys: tuple[Any, ...], chosen: Chosen) -> dict[str, Any]:
     picked = {}
     for role, name in chosen.items():
         if name is None:
@@ -88,9 +89,7 @@ def _picked(keys: tuple[Any, ...], chosen: Mapping[str, Any]) -> dict[str, Any]:
     return picked
 
 
-def _samples(
-    items: list[Item], chosen: Mapping[str, Any], keys: set[Any]
-) -> dict[Any, list[tuple[Any, int]]]:
+def _samples(items: list[Item], chosen: Chosen, keys: set[Any]) -> dict[Any, list[tuple[Any, int]]]:
     """The first values of each field that hold something, each with its record's length."""
     samples: dict[Any, list[tuple[Any, int]]] = {key: [] for key in keys}
     for item in items:
@@ -110,9 +109,8 @@ def _holds_something(value: Any) -> bool:
     return value is not None and getattr(value, "size", 1) > 0
 
 
-def _length(item: Item, chosen: Mapping[str, Any]) -> int:
-    found, values = roles(tuple(item.fields), tuple(chosen.items())), list(item.fields.values())
-    given = (values[found[role]] for role in ("tokens", "token", "text") if role in found)
+def _length(item: Item, chosen: Chosen) -> int:
+    given = map(by_role(item.fields, chosen).get, ("tokens", "token", "text"))
     try:
         return len(listed(next((x for x in given if x is not None), None), "tokens") or ())
     except ValueError:

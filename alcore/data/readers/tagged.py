@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 from alcore._utils.checks import check_instances, one_of
 from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, trimmed_lines
-from alcore.data.corpus import Corpus
-from alcore.data.reading import Reading
+from alcore.data.corpus import Corpus, Reading
 from alcore.data.spans import SCHEMES, span_labels, split_label
 
 #: The words of a record, the spans of its fields, and the words that start a line of the page.

@@ -10,9 +10,8 @@ from math import inf, isqrt
 from alcore._utils.checks import MOST_TOKENS, whole_number
 from alcore._utils.process import collector_paused
 from alcore._utils.text import Source, malformed, trimmed_lines
-from alcore.data.brackets import Bracket, tree_labels
+from alcore.data.brackets import Bracket, phrase_type, tree_labels
 from alcore.data.corpus import Corpus
-from alcore.data.sentence import phrase_type
 
 # A no-break space separates, except inside a word such as a number. A label follows its bracket.
 _TOKEN = re.compile(r"[()]|(?<=\()[^() \t\xa0]+|[^() \t\xa0]+(?:\xa0[^() \t\xa0]+)*")
@@ -64,10 +63,10 @@ def read_trees(
     parses = parse_trees(path, encoding)
     if (first := next(parses, None)) is None:
         raise ValueError(f"{path} holds no trees")
-    return as_corpus(path, chain([first], parses), max_words)
+    return tree_corpus(path, chain([first], parses), max_words)
 
 
-def as_corpus(path: Source, parses: Iterable[Parse], max_words: int | None) -> Corpus:
+def tree_corpus(path: Source, parses: Iterable[Parse], max_words: int | None) -> Corpus:
     """The trees of up to `max_words` words, with a label for each span."""
     most = inf if max_words is None else whole_number("max_words", max_words, 1)
     kept = []

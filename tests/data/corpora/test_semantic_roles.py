@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 import alcore as al
+from alcore.data.brackets import Predicate, Span, role_name
 from alcore.data.corpora.fetching import nltk_corpus
 from alcore.data.corpora.semantic_roles import role_structure
 from alcore.data.corpora.treebank import arguments, with_ancestors
-from alcore.data.features.arguments import argument_features
+from alcore.data.features.phrases import argument_features
 from alcore.data.readers.trees import parse_trees
-from alcore.data.sentence import Predicate, Span, role_name
 
 # Written for this test. Leaves, traces included: the cook who *T* slept left , Ann said *T* early
 TREE = """
