@@ -15,7 +15,7 @@ import alcore as al
 from alcore.annotation.state.marking import span_around
 from alcore.data.corpus import Corpus
 from alcore.data.spans import spans
-from alcore.study.experiments.text_tasks import text_task
+from alcore.study.experiments.tagging import text_task
 
 SEEDS = range(100, 110)
 TOTALS = 10, 50, 200, 600

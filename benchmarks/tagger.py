@@ -14,7 +14,7 @@ import alcore as al
 from alcore import study
 from alcore.data.corpora.loaders import load_anem, load_uner, load_wikigold
 from alcore.simulation import plan
-from alcore.study.experiments.text_tasks import text_task
+from alcore.study.experiments.tagging import text_task
 
 
 def first_words(sentences: list[list[str]], n_words: int) -> list[list[str]]:

@@ -9,6 +9,7 @@ import pytest
 
 import alcore as al
 from alcore import study
+from alcore.study import experiments
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -136,7 +137,12 @@ def test_each_function_of_the_equations_is_in_the_file_beside_it():
 
 @pytest.mark.parametrize(
     ("module", "name"),
-    [pytest.param(module, name, id=name) for module in (al, study) for name in module.__all__],
+    [
+        pytest.param(module, name, id=name)
+        for module in (al, study)
+        for name in module.__all__
+        if name not in experiments.__all__
+    ],
 )
 def test_the_reference_gives_each_public_name_with_its_arguments(module, name):
     written = re.findall(rf"^\| `{name}(\(.*?\))?` \|", text("docs/api.md"), re.MULTILINE)[0]

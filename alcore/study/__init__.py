@@ -12,12 +12,10 @@ from alcore.data.corpora.loaders import (
     load_xlwa,
 )
 from alcore.data.corpora.treebank import load_treebank
-from alcore.data.features.links import Dice
 from alcore.study import figures, plots, schedules
 from alcore.study.contrast import compare
 from alcore.study.datasets import Reading, draw, encode, is_conll2004, synthetic_names
-from alcore.study.experiments import cliques, comparison, crfsuite, tagging
-from alcore.study.experiments.pcfg import PCFG
+from alcore.study.experiments import PCFG, Dice, cliques, comparison, crfsuite, tagging
 from alcore.study.notebook import Study, say
 from alcore.study.results import read_table
 from alcore.study.statistics import (

@@ -22,7 +22,7 @@ from nbclient import NotebookClient
 
 import alcore as al
 from alcore import study
-from alcore.study import cli, read_table, results
+from alcore.study import cli, experiments, read_table, results
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -61,15 +61,19 @@ def test_committed_results_come_from_the_full_scale_parameters(path):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_uses_only_names_that_the_reference_promises(path):
+def test_a_notebook_uses_only_the_reference_and_the_experiments(path):
     api = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     cells = nbformat.read(path, 4).cells
     tree = ast.parse("\n".join(cell.source for cell in cells if cell.cell_type == "code"))
     modules = {name for name in study.__all__ if inspect.ismodule(getattr(study, name))}
+    modules -= set(experiments.__all__)
     for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("alcore"):
+        if isinstance(node, ast.ImportFrom) and node.module == experiments.__name__:
+            assert {alias.name for alias in node.names} <= set(experiments.__all__)
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith("alcore"):
             for name in (alias.name for alias in node.names):
                 public = node.module == "alcore.study" and name in study.__all__
+                assert name not in experiments.__all__
                 assert public or f"| `{node.module}.{name}" in api
         elif isinstance(node, ast.Attribute):
             owner = ast.unparse(node.value)
