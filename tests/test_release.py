@@ -11,7 +11,7 @@ from pathlib import Path
 import papermill
 import pytest
 
-from alcore.study import cli
+from alcore.study import batch, cli
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASE = json.loads((FIXTURES / "release-1.json").read_bytes())
@@ -63,7 +63,7 @@ def test_a_released_call_means_what_it_meant(name):
 
 @pytest.mark.parametrize("notebook", RELEASE["notebooks"])
 def test_a_notebook_keeps_its_parameters(notebook):
-    now = papermill.inspect_notebook(str(cli.NOTEBOOKS / notebook))
+    now = papermill.inspect_notebook(str(batch.NOTEBOOKS / notebook))
     types = {name: found["inferred_type_name"] for name, found in now.items()}
     assert RELEASE["notebooks"][notebook].items() <= types.items()
 

@@ -3,7 +3,7 @@
 import ast
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 import pandas as pd
+import yaml
 from IPython.display import Image, display
 from joblib import parallel_config
 from matplotlib.figure import Figure
@@ -25,7 +26,7 @@ from alcore.study.datasets import Draw, draw
 from alcore.study.runs import cached_curves
 from alcore.study.schedules import Schedule
 
-_MACHINERY = ("jobs", "out", "progress")
+MACHINERY = ("jobs", "out", "progress")
 _BAR = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} curves, {remaining} left"
 
 
@@ -35,23 +36,29 @@ class Study:
     A misspelt or ill-typed parameter fails here, by name. Three parameters steer the work and
     change no result: `jobs` (worker processes), `progress` (show bars) and `out` (the folder for
     results; if empty, nothing is saved). If `$ALCORE_SCHEDULER` holds the address of a Dask
-    scheduler, its workers take the place of `jobs`.
+    scheduler, its workers take the place of `jobs`. If `$ALCORE_REDRAW` names a folder of results,
+    that is `redraw`: `table` reads from there, and no curve is computed.
     """
 
     def __init__(self, namespace: dict[str, Any]) -> None:
         given = checked_parameters(namespace)
-        self.parameters = {name: value for name, value in given.items() if name not in _MACHINERY}
+        self.parameters = {name: value for name, value in given.items() if name not in MACHINERY}
         self.jobs, self.progress = given.get("jobs", 1), given.get("progress", False)
         if address := os.environ.get("ALCORE_SCHEDULER"):
             self.jobs = -1
             parallel_config("dask", client=connect(address))  # for the rest of the notebook
         self.out = Path(given["out"]) if given.get("out") else None
+        if self.out:
+            results.refuse_sweep(self.out)
+        self.redraw = Path(folder) if (folder := os.environ.get("ALCORE_REDRAW")) else None
+        self._origin = results.origin(self.parameters)
+        self._tables: dict[str, results.Origin] = {}  # those that this run has saved
         self._bar: tqdm | None = None
         pd.set_option("display.width", 120, "display.max_columns", 30, "display.max_rows", 120)
 
     def expect(self, curves: int) -> None:
         """Announce how many curves the next calls compute, so that one bar times them all."""
-        self._bar = _new_bar(curves, show=self.progress)
+        self._bar = _new_bar(curves, show=self.progress and not self.redraw)
 
     def simulate(self, model: Learner, X: Any, y: Any = None, **options: Any) -> pd.DataFrame:
         """`alcore.simulate`, with each run cached. Runs that involve your own code are not.
@@ -113,30 +120,54 @@ class Study:
         done = parallel_map(function, tasks, self.jobs)
         return list(tqdm(done, total=len(tasks), ncols=80, disable=not self.progress))
 
-    def table(self, name: str, run: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        """The table that an experiment gives, as it is saved in `out`, compressed.
+    def table(
+        self, name: str, run: Callable[[], pd.DataFrame], *, compress: bool = True
+    ) -> pd.DataFrame:
+        """The table that an experiment gives, as it is saved in `out`, and so without `attrs`.
 
         Under `alcore reproduce --redraw` nothing is run, and the stored table is read.
         """
-        if folder := os.environ.get("ALCORE_REDRAW"):
-            return results.read_table(Path(folder, f"{name}.csv.gz"))
-        self.save_table(name, table := run().reset_index(drop=True), compress=True)
-        return results.read_table(self.out / f"{name}.csv.gz") if self.out else table
+        if self.redraw:
+            if name not in (stored := results.tables(self.redraw)):
+                raise FileNotFoundError(f"{self.redraw} has no table {name!r} to redraw from")
+            self._tables[name] = stored[name]
+            table = results.read_table(self.redraw / f"{name}.csv")
+        else:
+            table = run().reset_index(drop=True)
+            table.attrs = {}
+        self.save_table(name, table, compress=compress)
+        return results.read_table(self.out / f"{name}.csv") if self.out else table
 
-    def save(self, name: str, figure: Figure, table: pd.DataFrame) -> None:
-        """Save a figure and its numbers in `out`."""
-        if self.out:
-            results.save_figure(self.out, name, figure, table, self.parameters)
+    def save(self, name: str, figure: Figure, table: pd.DataFrame | None = None) -> None:
+        """Save a figure in `out`, and its numbers if they are given."""
+        if not self.out:
+            return
+        if table is not None:
+            self.save_table(name, table)
+        elif name not in self._tables:  # an earlier run's numbers are not this figure's
+            results.discard(self.out, name, results.TABLE)
+        results.save_figure(self.out, name, figure, self._tables.get(name, self._origin))
 
     def save_table(self, name: str, table: pd.DataFrame, *, compress: bool = False) -> None:
-        """Save a further table in `out`, as CSV or gzipped CSV."""
+        """Save a table in `out` as CSV: gzipped if it is long, or with `compress`."""
         if self.out:
-            results.save_table(self.out, name, table, self.parameters, compress=compress)
+            made = self._tables.setdefault(name, self._origin)
+            results.save_table(self.out, name, table, made, compress=compress)
 
     def save_claims(self, notebook: str, claims: pd.DataFrame) -> None:
         """Put this notebook's rows, made by `claim`, in the claims table in `out`."""
         if self.out:
-            results.save_claims(self.out, notebook, claims, self.parameters)
+            results.save_claims(self.out, notebook, claims, self._origin)
+
+    def heading(self, title: str, notebook: str) -> str:
+        """How a caption begins: with `title` only under that notebook's full-scale parameters."""
+        full = full_scale(notebook)
+        own = [
+            f"{name} = {Path(value).name if isinstance(value, str) else value}"
+            for name, value in self.parameters.items()
+            if value != full.get(name)
+        ]
+        return f"A run with its own parameters: {', '.join(own)}." if own else title
 
     def discard(self, name: str) -> None:
         """Remove from `out` an earlier run's result that this run does not make."""
@@ -155,11 +186,19 @@ class Study:
     def _curves(
         self, runs: Iterable[Planned], count: int, n_jobs: int | None, progress: bool | None
     ) -> pd.DataFrame:
+        if self.redraw:
+            raise ValueError("this notebook cannot be redrawn: it simulates outside study.table")
         if self._bar is None or self._bar.disable:  # a closed bar is disabled too
             bar = _new_bar(count, show=self.progress if progress is None else progress)
         else:
             bar = self._bar
         return cached_curves(runs, self.jobs if n_jobs is None else n_jobs, partial(_advance, bar))
+
+
+def full_scale(notebook: str) -> dict[str, Any]:
+    """The parameters under which one of alcore's notebooks made the results that come with it."""
+    path = results.HOME / "notebooks" / "full" / f"{notebook}.yaml"
+    return yaml.safe_load(path.read_text("utf-8")) if path.exists() else {}
 
 
 def _new_bar(curves: int, *, show: bool) -> tqdm:
@@ -206,11 +245,7 @@ def checked_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
             declared |= {ast.unparse(a.target): ast.unparse(a.annotation) for a in annotated}
         elif declared and cell.startswith("# Parameters"):
             for name in (ast.unparse(a.targets[0]) for a in body if isinstance(a, ast.Assign)):
-                if name not in declared:
-                    hint = "".join(
-                        f" Did you mean {m!r}?" for m in get_close_matches(name, declared, 1)
-                    )
-                    raise ValueError(f"unknown parameter {name!r}.{hint} Known: {list(declared)}")
+                refuse_unknown(name, declared)
     if not declared:
         raise ValueError("found no parameters: first run a cell with lines like `seed: int = 0`")
     for name, annotation in declared.items():
@@ -219,6 +254,13 @@ def checked_parameters(namespace: dict[str, Any]) -> dict[str, Any]:
             hint = "; pass lists and booleans with papermill -y" if isinstance(value, str) else ""
             raise ValueError(f"parameter {name!r} must be {annotation}, not {value!r}{hint}")
     return {name: namespace[name] for name in declared}
+
+
+def refuse_unknown(name: str, declared: Collection[str]) -> None:
+    """Refuse a parameter that the notebook does not have."""
+    if name not in declared:
+        hint = "".join(f" Did you mean {m!r}?" for m in get_close_matches(name, declared, 1))
+        raise ValueError(f"unknown parameter {name!r}.{hint} Known: {list(declared)}")
 
 
 def _has_type(value: Any, kind: Any) -> bool:

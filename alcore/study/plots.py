@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -153,24 +153,28 @@ def curves(
     lines: bool = False,
     legend: bool = True,
     overlap: float | None = None,
+    queries: Collection[str] | None = None,
 ) -> None:
     """Plot each query's mean curve with a 95 % band over the folds, on a logarithmic axis.
 
     The view begins with the first round, or at the share `start` of the largest x. With `lines`, a
     vertical line marks where each query first reaches the best score of random, as in the paper.
-    `overlap` widens the bands, as in `compare`. `y` is as in `areas`.
+    `overlap` widens the bands, as in `compare`. `y` is as in `areas`. `queries` are those to show.
     """
     x, y, shown = x or effort(table), y or quality(table), []
     overlap = overlap_of(table, overlap)
     left = max(start * table[x].max(), table[x].min())
-    for number, (name, group) in enumerate(table.groupby("query", sort=False)):
+    looks = {name: style(name, number) for number, name in enumerate(table["query"].unique())}
+    looks = {name: look for name, look in looks.items() if queries is None or name in queries}
+    for name, look in looks.items():
+        group = table[table["query"] == name]
         spent, heights = by_round(group, x).mean(axis=1), by_round(group, y)
         tidy = heights.set_axis(spent).stack()
-        _line(ax, tidy.index.get_level_values(0), tidy, overlap, **style(name, number))
+        _line(ax, tidy.index.get_level_values(0), tidy, overlap, **look)
         mean = heights.mean(axis=1)
         shown += [np.interp(left, spent, mean), *mean[spent >= left]]
     if lines and "random" in set(table["query"]):
-        _mark_savings(ax, mean_curves(table), x, y)
+        _mark_savings(ax, mean_curves(table), x, y, looks)
     margin = 0.06 * np.ptp(shown) or 0.01
     ax.set(xscale="log", xlim=(left, table[x].max() * 1.03), title=plain(title))
     ax.set(ylim=(min(shown) - margin, max(shown) + margin))
@@ -218,13 +222,12 @@ def _line(ax: Axes, x: Any, y: Any, overlap: float, **look: Any) -> None:
     sns.lineplot(x=x, y=y, errorbar=errorbar(overlap), err_kws=shade, legend=False, ax=ax, **look)
 
 
-def _mark_savings(ax: Axes, means: pd.DataFrame, x: str, y: str) -> None:
+def _mark_savings(ax: Axes, means: pd.DataFrame, x: str, y: str, looks: dict[str, Any]) -> None:
     best = means.groupby("query")[y].max()
     needed = labels_needed(means, best["random"], x=x, y=y).iloc[0]
-    for number, (name, spent) in enumerate(needed.items()):
+    for name, look in looks.items():
         if name != "random" and best[name] >= best["random"]:
-            line: dict[str, Any] = {**style(name, number), "label": None, "linewidth": 1}
-            ax.axvline(spent, **line)
+            ax.axvline(needed[name], **look | {"label": None, "linewidth": 1})
 
 
 def _ticks(span: float, ax: Axes) -> tuple[int, ...]:

@@ -22,7 +22,7 @@ from nbclient import NotebookClient
 
 import alcore as al
 from alcore import study
-from alcore.study import cli, experiments, read_table, results
+from alcore.study import batch, cli, experiments, read_table, results
 
 ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -42,9 +42,9 @@ def test_notebook_is_executed_and_its_links_hold(path):
     for link in re.findall(r"\]\(((?!http)[^)#]+)", prose):
         assert (path.parent / link).exists()
     source = "".join(cell.source for cell in code)
-    for name in cli.figure_names(path):
+    for name in batch.saved(path, "save"):
         assert f'study.show("{name}")' in source
-    if cli.figure_names(path):  # it ends on sentences that come from the stored results
+    if batch.saved(path, "save"):  # it ends on sentences that come from the stored results
         assert "study.stored(" in code[-1].source
         assert [o for o in code[-1].outputs if "text/markdown" in o.get("data", {})]
 
@@ -55,9 +55,11 @@ def test_committed_results_come_from_the_full_scale_parameters(path):
     wanted = yaml.safe_load(full.read_text()) if full.exists() else {}
     assert wanted.keys() <= papermill.inspect_notebook(str(path)).keys()
     listed = json.loads((ROOT / "figures" / "manifest.json").read_text())["results"]
-    for name in cli.figure_names(path):
+    for name in batch.saved(path, "save"):
         assert wanted.items() <= listed[name]["parameters"].items()
-        assert len(read_table(ROOT / "figures" / f"{name}.csv"))
+        for file in listed[name]["files"]:
+            assert (ROOT / "figures" / file).stat().st_size
+            assert ".csv" not in file or len(read_table(ROOT / "figures" / file))
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -140,22 +142,23 @@ def test_the_command_refuses_bad_arguments(arguments, message, tmp_path, monkeyp
 
 
 def test_only_all_goes_beyond_the_paper():
-    paper = [path.name[:2] for path in cli.select(None, everything=False)]
+    paper = [path.name[:2] for path in batch.select(None, everything=False)]
     assert paper == ["00", "01", "02", "03", "04", "05"]
-    assert [path.name for path in cli.select(None, everything=True)] == [p.name for p in NOTEBOOKS]
+    assert batch.select(None, everything=True) == NOTEBOOKS
 
 
-def test_a_failing_notebook_is_named_and_the_rest_run(tmp_path, capsys):
+def test_a_failing_notebook_is_named_and_the_rest_run(tmp_path, monkeypatch, capsys):
     sources = {"10_a": "raise FileNotFoundError('no Cora')", "11_b": "print('ran')"}
     for name, source in sources.items():
         notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
         notebook.metadata["language_info"] = {"name": "python"}
         nbformat.write(notebook, tmp_path / f"{name}.ipynb")
-    paths = [tmp_path / f"{name}.ipynb" for name in sources]
-    assert cli.reproduce(paths, tmp_path / "out", quick=True, jobs=1) == 1
+    monkeypatch.setattr(batch, "NOTEBOOKS", tmp_path)
+    arguments = ["reproduce", "--all", "--quick", "--out", str(tmp_path / "out")]
+    assert cli.main(arguments) == 1
     assert "10_a failed: FileNotFoundError: no Cora" in capsys.readouterr().err
-    assert [path.name for path in (tmp_path / "out" / "notebooks").iterdir()] == ["11_b.ipynb"]
-    cli._prepare(tmp_path / "out", paths, quick=True)  # its own copy may be replaced
+    assert [path.name for path in (tmp_path / "out" / "notebooks").glob("1*")] == ["11_b.ipynb"]
+    assert cli.main([*arguments, "--only", "11"]) == 0  # its own copy may be replaced
 
 
 ENDLESS = """
@@ -175,8 +178,8 @@ with atomic_write(pathlib.Path("out/figure.png")):
 """
 REPRODUCE = """
 import pathlib
-from alcore.study import cli
-cli.NOTEBOOKS = pathlib.Path.cwd()
+from alcore.study import batch, cli
+batch.NOTEBOOKS = pathlib.Path.cwd()
 cli.main(["reproduce", "--jobs", "2", "--out", "out"])
 """
 
@@ -215,9 +218,10 @@ def test_the_wheel_carries_every_module_notebook_and_stored_result(tmp_path):
     command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(command, cwd=ROOT, capture_output=True, check=True)
     names = set(zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist())
-    read = re.findall(r'study\.(stored|show)\(\\"(\w+)', "".join(map(Path.read_text, NOTEBOOKS)))
-    assert ("stored", "figure2_draws") in read
-    stored = [ROOT / "figures" / f"{n}.{'png' if how == 'show' else 'csv'}" for how, n in read]
+    ends = {"show": ".png", "stored": ".csv*", "table": ".csv*"}
+    read = [n + ends[how] for how in ends for path in NOTEBOOKS for n in batch.saved(path, how)]
+    assert "figure3.csv*" in read
+    stored = [file for pattern in read for file in (ROOT / "figures").glob(pattern)]
     files = [*NOTEBOOKS, *ROOT.glob("notebooks/full/*"), *stored, ROOT / "figures/manifest.json"]
     assert {f"alcore/{path.relative_to(ROOT).as_posix()}" for path in files} <= names
     assert {path.relative_to(ROOT).as_posix() for path in ROOT.glob("alcore/**/*.py")} <= names

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +11,17 @@ import pytest
 from matplotlib import pyplot as plt
 
 from alcore.data.readers.exports import guard
-from alcore.study import areas, cli, compare, figures, labels_saved, plots, read_table, results
+from alcore.study import (
+    areas,
+    batch,
+    cli,
+    compare,
+    figures,
+    labels_saved,
+    plots,
+    read_table,
+    results,
+)
 from alcore.study import savings as mean_savings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -66,7 +77,7 @@ def test_a_file_that_the_manifest_does_not_list_is_neither_replaced_nor_removed(
         results.save_table(tmp_path, "u", table, {})
         results.save_table(tmp_path, "t", table, {}, compress=True)
         results.save_claims(tmp_path, "t", table, {})
-        results.save_figure(tmp_path, "t", plt.Figure(), table, {})
+        results.save_figure(tmp_path, "t", plt.Figure(), {})
     for name in "tu":
         results.discard(tmp_path, name)
     assert (tmp_path / file).read_text() == "mine"
@@ -75,10 +86,11 @@ def test_a_file_that_the_manifest_does_not_list_is_neither_replaced_nor_removed(
 
 def test_a_save_that_fails_halfway_can_be_repeated(tmp_path):
     with pytest.raises(AttributeError):
-        results.save_figure(tmp_path, "t", plt.Figure((14, 1)), None, {})
-    results.save_figure(tmp_path, "t", plt.Figure((14, 1)), curves(), {})
+        results.save_figure(tmp_path, "t", None, {})
+    (tmp_path / "t.png").write_text("what it wrote before it died")
+    results.save_figure(tmp_path, "t", plt.Figure((14, 1)), {})
     entry = json.loads((tmp_path / "manifest.json").read_text())["results"]["t"]
-    assert entry["files"] == ["t.csv", "t.pdf", "t.png"]
+    assert entry["files"] == ["t.pdf", "t.png"]
 
 
 @pytest.mark.parametrize(
@@ -89,9 +101,9 @@ def test_a_save_that_fails_halfway_can_be_repeated(tmp_path):
     ],
 )
 def test_the_command_refuses_a_foreign_file_before_it_runs(tmp_path, monkeypatch, capsys, file):
-    monkeypatch.delattr(cli, "reproduce")
+    monkeypatch.delattr(batch, "run")
     (tmp_path / "notebooks").mkdir()
-    shutil.copy(cli.NOTEBOOKS / "00_tour.ipynb", tmp_path / file)
+    shutil.copy(batch.NOTEBOOKS / "00_tour.ipynb", tmp_path / file)
     with pytest.raises(SystemExit):
         cli.main(["reproduce", "--out", str(tmp_path)])
     assert str(tmp_path / file) in capsys.readouterr().err
@@ -125,3 +137,57 @@ def test_bands_allow_for_the_overlap_that_simulate_noted(draw):
 def test_curves_are_judged_by_their_f1(measure):
     renamed = curves().drop(columns="accuracy").rename(columns={"f1": "accuracy"})
     assert str(measure(curves())) == str(measure(renamed))
+
+
+def test_the_manifest_has_the_commit_of_alcores_own_checkout(tmp_path, monkeypatch):
+    def git(*arguments):
+        command = ["git", "-C", tmp_path, "-c", "user.name=a", "-c", "user.email=a@b", *arguments]
+        return subprocess.check_output(command, text=True).strip()
+
+    git("init")
+    git("commit", "--allow-empty", "-m", "first")
+    (tmp_path / "alcore").mkdir()
+    monkeypatch.setattr(results, "HOME", tmp_path / "alcore")  # installed in a user's repository
+    assert results.origin({})["commit"] is None
+    monkeypatch.setattr(results, "HOME", tmp_path)
+    (tmp_path / "figure1.png").touch()
+    assert results.origin({})["commit"] == git("rev-parse", "HEAD")
+    (tmp_path / "alcore" / "new.py").touch()
+    assert results.origin({})["commit"] == git("rev-parse", "HEAD") + "-dirty"
+
+
+def paper_curves(datasets=("kappa=0", "kappa=0.3", "kappa=1")):
+    table = curves(["random", "local", "local_c"]).assign(m_hamming=0.5, m_global=0.25)
+    return pd.concat(table.assign(dataset=name) for name in datasets)
+
+
+def titles(figure):
+    plt.close(figure)
+    return [title for ax in figure.axes if (title := ax.get_title("left"))]
+
+
+def test_the_figures_have_the_papers_panels():
+    first = figures.figure1(paper_curves(["kappa=0", "kappa=0.3"]))
+    assert [t[:11] for t in titles(first)] == ["(a) κ = 0", "(b) κ = 0.3", "(c) κ = 0", "(d) κ = 0.3"]
+    assert sum("global" in ax.get_ylabel() for ax in first.axes) == 2
+    second = figures.figure2(paper_curves())
+    assert titles(second)[2:] == ["(c) κ = 1; N(5, 1)", "(d) κ = 1; N(5, 1)"]
+    assert "Hamming" in second.axes[3].get_ylabel()
+    both = pd.concat([curves().assign(unit="instance", n_instances=lambda t: t["round"] + 1), curves()])
+    assert titles(figures.figure3(both)) == ["(a) Complete labels", "(b) Partial labels"]
+
+
+def test_a_figure_takes_a_size_and_its_lines_need_no_random_in_sight():
+    figure = figures.figure2(paper_curves(["kappa=0"]), size=(5, 3), queries=["local"])
+    assert len(titles(figure)) == 2
+    assert tuple(figure.get_size_inches()) == (5, 3)
+    assert [entry.get_text() for entry in figure.legends[0].get_texts()] == [plots.STYLES["local"][0]]
+    _, vertical = figure.axes[0].get_lines()
+    assert vertical.get_xdata()[0] == pytest.approx(19.5)  # from 0.21 to 0.31, it passes 0.305
+    with pytest.raises(ValueError, match="'locl'; choose from 'random'"):
+        figures.figure2(paper_curves(), queries=["locl"])
+
+
+def test_draws_alone_give_a_mean_and_a_gain():
+    figure = figures.learning_curves({}, {"a": curves()}, "", queries=["_mine"])
+    assert titles(figure) == ["a\n(a) mean of draws", "(b) paired gain"]

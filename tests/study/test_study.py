@@ -256,3 +256,22 @@ def test_an_unwritable_cache_falls_back(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("ALCORE_CACHE", str(tmp_path / "file" / "cache"))
     assert caching.cache_folder().is_dir()
+
+
+def test_a_table_is_compressed_when_it_is_long_and_found_under_either_name(tmp_path):
+    study = make_study(f"out = {str(tmp_path)!r}")
+    for rows, file in (3, "t.csv"), (3000, "t.csv.gz"), (4, "t.csv"):
+        study.save_table("t", pd.DataFrame({"a": range(rows)}))
+        assert [path.name for path in tmp_path.glob("t.*")] == [file]
+        assert len(read_table(tmp_path / "t.csv")) == len(read_table(tmp_path / "t.csv.gz")) == rows
+    make_study(f"out = {str(tmp_path)!r}").save("t", plots.panels(1, 1, "")[0])
+    assert sorted(path.name for path in tmp_path.glob("t.*")) == ["t.pdf", "t.png"]
+
+
+def test_a_redraw_computes_no_curve(computed, monkeypatch, tmp_path):
+    monkeypatch.setenv("ALCORE_REDRAW", str(tmp_path))
+    with pytest.raises(ValueError, match="cannot be redrawn"):
+        small()
+    with pytest.raises(FileNotFoundError, match="no table 't'"):
+        make_study().table("t", small)
+    assert not computed
