@@ -23,6 +23,7 @@ CORRECTED = {
     ("alcore.study.plots.curves", "y"): "None",
     ("alcore.simulate", "y"): "None",  # a corpus brings its own
     ("alcore.study.Study.simulate", "y"): "None",
+    ("alcore.study.Study.save", "table"): "None",
     ("alcore.study.plots.curves", "start"): "0.0",  # plots begin where the schedule does
     ("alcore.ActiveLearner", "unit"): "None",  # which is "variable" for every released learner
 }

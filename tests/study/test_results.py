@@ -168,12 +168,19 @@ def titles(figure):
 
 def test_the_figures_have_the_papers_panels():
     first = figures.figure1(paper_curves(["kappa=0", "kappa=0.3"]))
-    assert [t[:11] for t in titles(first)] == ["(a) κ = 0", "(b) κ = 0.3", "(c) κ = 0", "(d) κ = 0.3"]
+    assert [t[:11] for t in titles(first)] == [
+        "(a) κ = 0",
+        "(b) κ = 0.3",
+        "(c) κ = 0",
+        "(d) κ = 0.3",
+    ]
     assert sum("global" in ax.get_ylabel() for ax in first.axes) == 2
     second = figures.figure2(paper_curves())
     assert titles(second)[2:] == ["(c) κ = 1; N(5, 1)", "(d) κ = 1; N(5, 1)"]
     assert "Hamming" in second.axes[3].get_ylabel()
-    both = pd.concat([curves().assign(unit="instance", n_instances=lambda t: t["round"] + 1), curves()])
+    both = pd.concat(
+        [curves().assign(unit="instance", n_instances=lambda t: t["round"] + 1), curves()]
+    )
     assert titles(figures.figure3(both)) == ["(a) Complete labels", "(b) Partial labels"]
 
 
@@ -181,7 +188,9 @@ def test_a_figure_takes_a_size_and_its_lines_need_no_random_in_sight():
     figure = figures.figure2(paper_curves(["kappa=0"]), size=(5, 3), queries=["local"])
     assert len(titles(figure)) == 2
     assert tuple(figure.get_size_inches()) == (5, 3)
-    assert [entry.get_text() for entry in figure.legends[0].get_texts()] == [plots.STYLES["local"][0]]
+    assert [entry.get_text() for entry in figure.legends[0].get_texts()] == [
+        plots.STYLES["local"][0]
+    ]
     _, vertical = figure.axes[0].get_lines()
     assert vertical.get_xdata()[0] == pytest.approx(19.5)  # from 0.21 to 0.31, it passes 0.305
     with pytest.raises(ValueError, match="'locl'; choose from 'random'"):
