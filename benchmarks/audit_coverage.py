@@ -17,7 +17,7 @@ import pandas as pd
 
 import alcore as al
 from alcore.annotation.pool.data import Data
-from alcore.annotation.state.marking import span_around
+from alcore.annotation.state.sheet import span_around
 from alcore.data.corpora.loaders import load_conll2002, load_uner, load_wikigold
 from alcore.data.corpus import Corpus
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import alcore as al
-from alcore.annotation.state.marking import span_around
+from alcore.annotation.state.sheet import span_around
 from alcore.data.corpus import Corpus
 from alcore.data.spans import spans
 from alcore.study.experiments.tagging import text_task

@@ -15,7 +15,8 @@ import pandas as pd
 
 import alcore as al
 from alcore.annotation.quality import report, scoring
-from alcore.annotation.state.marking import kinds, span_around
+from alcore.annotation.state.answers import kinds
+from alcore.annotation.state.sheet import blank, span_around
 from alcore.data.corpora.loaders import load_anem, load_conll2002, load_uner, load_wikigold
 from alcore.data.spans import OUTSIDE, is_prefixed, spans
 
@@ -62,16 +63,13 @@ class Labelling:
         """Answer truly, but for every twentieth answer if there are `mistakes`."""
         for question in self.learner.ask(2 * (until - self.answers)):
             i, t = question.instance, question.variables[0]
-            if self.answers < until and self.learner._session.sheet.open(self._span(i))[t]:
+            if self.answers < until and self.learner._session.row(i).open[t]:
                 self.answers += 1
                 is_due = mistakes and len(self.mistakes) + 1 <= WRONG * self.answers + 0.5
                 self._answer(question, mistakes if is_due else None)
 
     def counts(self, model: Any, corpus: al.Corpus) -> np.ndarray:
         return scoring.tally(self.structure, corpus.y, model.predict(corpus.tokens))[1]
-
-    def _span(self, i: int) -> slice:
-        return self.learner._session.sheet.batch.span(i)
 
     def _answer(self, question: Any, mistake: str | None) -> None:
         i, gold = question.instance, self.pool.y[question.instance]
@@ -116,7 +114,7 @@ class Labelling:
         labels = [x or left for x in labels]
         self.learner.undo()
         self.learner.undo()
-        self.learner._session.accept(i, labels)
+        self.learner.tell(blank(i, list(range(len(labels)))), labels)
 
 
 def f1(counts: np.ndarray) -> scoring.Estimate:

@@ -1,8 +1,10 @@
 """The paper is at the top of the package, and imports run one way."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -58,6 +60,46 @@ def test_no_import_is_circular():
     graph = {module: set(imported(module, types=False)) for module in MODULES}
     order = list(TopologicalSorter(graph).static_order())
     assert order.index("base.problem") < order.index("base.structure")
+
+
+def private_names(path):
+    """The names with a leading underscore that a file defines, and those it takes from others."""
+    defined, taken = set(), set()
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        match node:
+            case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                defined.add(name)
+            case ast.Name(id=name, ctx=ast.Store()):
+                defined.add(name)
+            case ast.Attribute(value=ast.Name(id="self" | "cls"), attr=name, ctx=context):
+                defined |= {name} if isinstance(context, ast.Store) else set()
+            case ast.Attribute(value=ast.Call(func=ast.Name(id="super"))):
+                pass  # a subclass may use what it inherits
+            case ast.Attribute(attr=name) | ast.alias(name=name):
+                taken.add(name)
+    return [{x for x in names if re.match("_[^_]", x)} for names in (defined, taken)]
+
+
+def test_no_private_name_is_used_outside_its_folder():
+    found = {path: private_names(path) for path in MODULES.values()}
+    homes = defaultdict(set)
+    for path, (defined, _) in found.items():
+        for name in defined:
+            homes[name].add(path.parent)
+    assert homes["_sheet"] == {PACKAGE / "annotation"}
+    trespasses = [
+        f"{path.relative_to(PACKAGE).as_posix()}: {name}"
+        for path, (_, taken) in found.items()
+        for name in taken
+        if name in homes and path.parent not in homes[name]
+    ]
+    assert trespasses == []
+
+
+def test_only_the_session_holds_the_state_of_a_labelling():
+    for module in "annotation.active_learner", *(x for x in MODULES if ".widget" in x):
+        source = MODULES[module].read_text(encoding="utf-8")
+        assert not re.search(r"\b(Sheet|History|Trainer)\b|session\._", source), module
 
 
 @pytest.mark.parametrize("folder", [name for name, p in MODULES.items() if p.stem == "__init__"])

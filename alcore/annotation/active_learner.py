@@ -1,7 +1,6 @@
 """The query, label, retrain loop, with a person as the expert."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,20 +9,14 @@ import pandas as pd
 
 from alcore._utils.arrays import Label
 from alcore._utils.checks import warn, whole_number
-from alcore.annotation import exporting, merging
-from alcore.annotation.log import resuming
-from alcore.annotation.overwriting import Origin
 from alcore.annotation.pool.data import Data
 from alcore.annotation.quality.agreement import Agreement
 from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
-from alcore.annotation.state import predicting
 from alcore.annotation.state.sheet import Question
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
-from alcore.base.spaces import UNKNOWN
 from alcore.data.readers import exports, formats
-from alcore.data.readers.exports import Export
 from alcore.data.spans import OUTSIDE
 from alcore.loop import Strategy
 from alcore.querying import Query
@@ -31,7 +24,7 @@ from alcore.selection.cost import Cost
 from alcore.text.tagger import Tagger, check_pairs
 
 if TYPE_CHECKING:
-    from alcore.annotation.widget.view import LabelWidget
+    from alcore.annotation.widget.controller import LabelWidget
 
 
 class ActiveLearner:
@@ -83,11 +76,9 @@ class ActiveLearner:
         self._session = session = Session(
             model, data, path, strategy, seed, carry_over=carry_over, owner=(name, team, overlap)
         )
-        self._warn_of_absent_data()
-        broken = session.sheet.relaxed
-        relaxed = [i for i in broken if not session.history.about(i)]
-        first = (f" (first in y[{i}]: {', '.join(broken[i])})" for i in relaxed)
-        warn_relaxed(len(relaxed), next(first, ""))
+        broken = session.broken_by_y()
+        first = (f" (first in y[{i}]: {', '.join(rules)})" for i, rules in broken.items())
+        warn_relaxed(len(broken), next(first, ""))
 
     def ask(self, n: int = 1) -> list[Question]:
         """Retrain if need be, and return the `n` most useful questions; fewer if fewer are left.
@@ -138,7 +129,7 @@ class ActiveLearner:
         Those that an earlier call left unanswered, or that a new label has opened again, come
         first; without `n`, only those. There are fewer if the part that was set aside has no more.
         """
-        with self._watching_training_labels():
+        with self._session.watching_training_labels():
             return self._session.audit(None if n is None else whole_number("n", n, 1))
 
     def report(self) -> Report:
@@ -158,8 +149,8 @@ class ActiveLearner:
 
         Where they differ, the label is unknown until you answer that question of `conflicts`.
         """
-        with self._watching_training_labels():
-            return merging.merge(self._session, paths)
+        with self._session.watching_training_labels():
+            return self._session.merge(paths)
 
     def conflicts(self) -> list[Question]:
         """Questions about the labels on which merged logs differ, each with its `opinions`."""
@@ -180,36 +171,31 @@ class ActiveLearner:
 
         The whole pool is encoded anew, so few large additions are quicker than many small ones.
         """
-        if not self._session.add_data(Data.of(X, y, text, self._session.template)):
-            warn("the pool has this data already, so it is not added")
+        self._session.add_data(Data.of(X, y, text, self._session.template))
 
     @property
     def labels(self) -> list[Any]:
         """The label set."""
-        return list(self._session.sheet.structure.labels)
+        return list(self._session.structure.labels)
 
     @property
     def y(self) -> list[list[Any]]:
         """The labels so far, given or inferred, with `None` where unknown."""
-        with self._session.lock:
-            sheet = self._session.sheet
-            return sheet.structure.name(sheet.known(), sheet.batch.offsets)
+        return self._session.y()
 
     @property
     def sources(self) -> list[list[str | None]]:
         """For each label of `y`: "given", "inferred" (the rules force it) or `None`."""
-        with self._session.lock:
-            return exporting.sources(self._session.sheet, self._session.sheet.known())
+        return self._session.sources()
 
     @property
     def model(self) -> Learner:
         """A copy of the model that is fitted to the labels so far, but for the audit's."""
-        resuming.check_nothing_is_missed(self._session.history)
-        return predicting.detached(self._session.model())
+        return self._session.model()
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
-        return exports.frame(self._labelled(predict).corpus)
+        return exports.frame(self._session.labelled(predict).corpus)
 
     def export(
         self,
@@ -234,10 +220,7 @@ class ActiveLearner:
         path, format = formats.target(path, format)
         if predict is None:
             predict = format in formats.WITH_SOURCES and not audit
-        with self._session.lock:
-            sheet, history = self._session.sheet, self._session.history
-            corpus = exporting.part(self._labelled(predict), sheet, format, audit=audit)
-        for loss in exporting.write(path, format, corpus, Origin(sheet.start, history)):
+        for loss in self._session.export(path, format, predict, audit=audit):
             warn(f"{path.name}: {loss}")
 
     def widget(
@@ -251,19 +234,17 @@ class ActiveLearner:
             questions: those to ask first, such as an audit's, a review's or the conflicts.
             check_every: one question in this many is drawn at random, as a spot check.
         """
-        from alcore.annotation.widget.view import LabelWidget
+        from alcore.annotation.widget.controller import LabelWidget
 
         first = [] if questions is None else list(questions)
         for question in first:
             _asked("widget", question)
-        if self._session.history.log is None:
-            self._session.keep_log()
-            self._warn_of_absent_data()
+        self._session.keep_log()
         return LabelWidget(self._session, check_every, first)
 
     def close(self) -> None:
         """Let another `ActiveLearner` open the log. No answer depends on this being called."""
-        self._session.history.close()
+        self._session.close()
 
     def __enter__(self) -> Self:
         return self
@@ -272,45 +253,20 @@ class ActiveLearner:
         self.close()
 
     def __repr__(self) -> str:
-        sheet = self._session.sheet
-        given, inferred = sheet.counts()
-        sizes = f"{len(sheet.batch)} instances, {len(sheet.given)} variables"
+        given, inferred, _, total = self._session.counts()
+        sizes = f"{len(self._session.data.lengths)} instances, {total} variables"
         return f"ActiveLearner({sizes}: {given} given, {inferred} inferred)"
-
-    @contextmanager
-    def _watching_training_labels(self) -> Iterator[None]:
-        """An audit that is drawn after the answers can take a document that has some."""
-        with self._session.lock:
-            was_held = self._session.sheet.held
-            yield
-            sheet = self._session.sheet
-            is_taken = (sheet.held & ~was_held & ~sheet.is_audited)[sheet.batch.owner]
-            if taken := np.count_nonzero(is_taken & (sheet.given != UNKNOWN)):
-                warn(f"{taken} label(s) are in the audit's documents, so training leaves them out")
-
-    def _labelled(self, predict: bool | Learner) -> Export:
-        resuming.check_nothing_is_missed(self._session.history)
-        with self._session.lock:
-            values = self._session.completed(predict)
-            return exporting.labelled(self._session.data.text, self._session.sheet, values)
 
     def _refuse_half_a_span(self, i: int, variables: list[int], labels: Sequence[Any]) -> None:
         """One token's label does not say where its span ends, and would be taken as all of it."""
-        with self._session.lock:
-            sheet = self._session.sheet
-            is_open = sheet.open(sheet.batch.span(i))
-            is_open[variables] = False
+        is_open = self._session.row(i).open
+        is_open[variables] = False
         beside = np.append(is_open[1:], False) | np.append(False, is_open[:-1])
         if beside[variables].any() and any(label not in (None, OUTSIDE) for label in labels):
             raise ValueError(
                 "with unit='span', an answer gives both ends: call mark(question.instance, start, "
                 "end, type), or mark(question.instance, *question.span) if the model is right"
             )
-
-    def _warn_of_absent_data(self) -> None:
-        log = self._session.history.log
-        if log and (absent := sum(part["instances"] for part in self._session.absent_parts())):
-            warn(f"{log.path} also covers {absent} added instances; pass them to add_data again")
 
 
 def _asked(method: str, question: Question) -> tuple[int, list[int]]:

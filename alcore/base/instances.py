@@ -110,6 +110,7 @@ class Batch:
     shapes: dict[int, Instance]
     parts: Batch | None = None
     came_dense: bool = False  # as the user gave the features, however they are kept
+    numbers: Ints | None = None  # of the instances, in the whole that `take` took them from
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -186,6 +187,10 @@ class Batch:
             if shape.groups is not None and len(set(shape.groups)) > 1:
                 raise ValueError(f"X[{i}] has groups, but {reason}; make each an instance")
 
+    def number(self, i: int) -> int:
+        """What an error calls instance i: its index in the user's data."""
+        return i if self.numbers is None else int(self.numbers[i])
+
     def span(self, i: int) -> slice:
         """The variables of instance i."""
         return slice(self.offsets[i], self.offsets[i + 1])
@@ -201,6 +206,6 @@ class Batch:
         offsets = np.append(0, np.cumsum(self.lengths[instances]))
         shapes = {j: self.shapes[i] for j, i in enumerate(instances.tolist()) if i in self.shapes}
         parts = None if self.parts is None else self.parts.take(instances)
-        return Batch(
-            self.matrix[self.variables(instances)], offsets, shapes, parts, self.came_dense
-        )
+        numbers = instances if self.numbers is None else self.numbers[instances]
+        matrix = self.matrix[self.variables(instances)]
+        return Batch(matrix, offsets, shapes, parts, self.came_dense, numbers)

@@ -173,7 +173,7 @@ class Problem:
     def failure(self, i: int) -> ValueError:
         """The error for an instance that inference could not label, with the cause."""
         span = self.batch.span(i)
-        where = f"instance {i} ({span.stop - span.start} variables)"
+        where = f"instance {self.batch.number(i)} ({span.stop - span.start} variables)"
         if not self.allowed[span].any(axis=1).all():
             return ValueError(f"{where} has a variable with no allowed label")
         if getattr(self.structure, "beam", None):  # it proves nothing by finding nothing
@@ -238,8 +238,9 @@ class Problem:
         rules = zip(self.structure.constraints, self.enforced[i], strict=True)
         self.relaxed[i] = names + [repr(rule) for rule, kept in rules if not kept]
         if not self.relaxed[i]:
-            fault = self.structure.fault(known)
-            raise ValueError(f"the labels of instance {i}: {fault}") if fault else self.failure(i)
+            if fault := self.structure.fault(known):
+                raise ValueError(f"the labels of instance {self.batch.number(i)}: {fault}")
+            raise self.failure(i)
 
     def _satisfiable(self, i: int, known: Ints) -> Flags:
         """Take the constraints in order, and keep each that can hold with the ones kept so far."""

@@ -82,6 +82,7 @@ class WordBatch(Batch):
             plain.features,
             plain.offsets,
             plain.shapes,
+            numbers=plain.numbers,
             codes=self.codes[words],
             sentence=self.sentence[instances],
             spelling=self.spelling[words],

@@ -335,3 +335,23 @@ def test_confidence_does_not_depend_on_how_many_questions_are_asked():
     many = learner.ask(200)
     assert learner.ask(7) == many[:7]
     assert [q.confidence[0] for q in many] == pytest.approx(np.arange(200) / 285)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ([{"a": 1}] * 3, "no labelling of instance 1200 "),
+        (al.Instance([{"a": 1}], allowed=[[]]), "instance 1200 .* no allowed label"),
+        (al.Instance([{"a": 1}], allowed=[["instance 1"]]), r"X\[1200\].allowed.*'instance 1'"),
+    ],
+)
+def test_an_error_names_the_instance_by_its_place_in_the_whole_pool(last, message):
+    structure = al.Chain(["a", "b"], constraints=[al.AtMostOne("a"), al.AtMostOne("b")])
+    with pytest.raises(ValueError, match=message):
+        al.ActiveLearner(al.Perceptron(structure), [[{"a": 1}] * 2] * 1200 + [last])
+
+
+def test_a_large_pool_that_ends_in_an_empty_instance_is_predicted():
+    pool, y = [[{"a": 1}]] * 1000 + [[]], [["b"], *[None] * 1000]
+    learner = al.ActiveLearner(al.Perceptron(al.Chain(["a", "b"])), pool, y)
+    assert learner.to_frame().label.tolist() == ["b"] * 1000

@@ -30,12 +30,14 @@ class Person:
 
     def act(self, action, *arguments):
         """Call a method; if that is something to undo, remember how things stood."""
-        history = self.learner._session.history
-        before = len(history.standing)
+        before = self.n_standing()
         result = getattr(self.learner, action)(*arguments)
-        if len(history.standing) > before:
+        if self.n_standing() > before:
             self.past.append(deepcopy((self.said, self.merged)))
         return result
+
+    def n_standing(self):
+        return sum(not record["undone"] for record in self.learner._session.actions())
 
     def state(self):
         learner = self.learner

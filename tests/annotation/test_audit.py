@@ -95,7 +95,7 @@ def test_an_audit_is_carried_over_to_changed_data(tmp_path):
         again = al.ActiveLearner(model(), al.read(changed), path=tmp_path / "log", carry_over=True)
     assert not again.model.weights_.any()
     assert [changed[q.instance] for q in again.audit()] == still_open
-    assert (again.report().instances, again._session.history.name) == (4, "ana")
+    assert (again.report().instances, next(again._session.actions())["name"]) == (4, "ana")
 
 
 def test_every_instance_is_as_likely_to_be_audited():

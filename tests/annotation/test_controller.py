@@ -8,7 +8,7 @@ from toy_news import IOB2, NAMES, SENTENCES
 
 import alcore as al
 from alcore.annotation.state.sheet import blank
-from alcore.annotation.widget import agenda, queue, screen
+from alcore.annotation.widget import agenda, screen
 from alcore.annotation.widget.choices import Choices
 
 
@@ -63,7 +63,7 @@ def names(*asked, known=20, **options):
 
 
 def test_the_whole_pool_can_be_labelled_and_the_last_answer_undone(monkeypatch):
-    monkeypatch.setattr(queue, "AHEAD", 2)
+    monkeypatch.setattr(agenda, "AHEAD", 2)
     user = citations(al.EachFieldOnce(), pool=X[:5], text=TOKENS[:5], check_every=3)
     while "done" not in user.view:
         user.answer()
@@ -263,7 +263,7 @@ def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeyp
     user = names()
     user.do("switch", kind="audit")
     user.do("undo")
-    assert (user.view["kind"], len(user.learner._session.sheet.audited)) == ("ask", 0)
+    assert (user.view["kind"], user.learner.audit()) == ("ask", [])
     user.do("switch", kind="audit")
     for left in (3, 2, 1):
         assert (user.view["kind"], user.view["left"], set(user.shown)) == ("audit", left, {None})

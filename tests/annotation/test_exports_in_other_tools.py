@@ -20,9 +20,9 @@ from toy_news import NAMES, SENTENCES
 from typer.testing import CliRunner
 
 import alcore as al
-from alcore.annotation import exporting
 from alcore.annotation.log.history import History
-from alcore.annotation.overwriting import Origin
+from alcore.annotation.state import exporting
+from alcore.annotation.state.exporting import Origin
 from alcore.data.corpus import SOURCES
 from alcore.data.readers import json_files
 from alcore.data.readers.exports import Export, in_iob2

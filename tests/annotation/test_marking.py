@@ -7,6 +7,7 @@ from toy_news import IOB2, NAMES, SENTENCES, mark_truly
 
 import alcore as al
 from alcore.annotation import Question, RuleError
+from alcore.annotation.state.sheet import blank
 from alcore.data.spans import spans
 
 ONE = [["Ada", "King", "Lovelace", "met", "Bo", "Li"]]
@@ -179,13 +180,13 @@ def test_each_rule_has_a_sentence(rule, label, reason):
 def test_the_history_has_a_row_for_each_action():
     learner = al.ActiveLearner(model(), X, text=TOKENS)
     answer(learner, 1)
-    learner._session.accept(3, GOLD[3])
+    learner.tell(blank(3, list(range(len(GOLD[3])))), GOLD[3])
     learner.mark(4, 0, 1, "author")
     learner.undo()
-    rows = learner._session.history.rows()
-    assert [(row["kind"], row["undone"]) for row in rows] == [
+    rows = list(learner._session.actions())[::-1]
+    assert [(row.get("action", row["event"]), row["undone"]) for row in rows] == [
         ("answer", False),
-        ("accept", False),
+        ("answer", False),
         ("mark", True),
     ]
     assert (rows[1]["tokens"], rows[1]["labels"], learner.y[3]) == (TOKENS[3], GOLD[3], GOLD[3])

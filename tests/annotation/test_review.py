@@ -5,6 +5,7 @@ from toy_citations import GOLD, X, model, truth
 from toy_news import NAMES, SENTENCES
 
 import alcore as al
+from alcore.annotation.state.sheet import blank
 from alcore.data.spans import spans
 
 
@@ -62,5 +63,6 @@ def test_what_was_reviewed_does_not_return_but_what_was_changed_can_be(action):
         if action == "lengthen":
             learner.mark(i, 0, 2, "PER")
         else:
-            learner._session.accept(i, ["B-PER", "O", *NAMES[i][2:]])
+            whole = blank(i, list(range(len(NAMES[i]))))
+            learner.tell(whole, ["B-PER", "O", *NAMES[i][2:]])
     assert places(opened()) == {(j, 0) for j in range(12) if j != i}

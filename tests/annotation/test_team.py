@@ -130,9 +130,9 @@ def test_any_actions_leave_whole_entities_and_resume_and_undo_exactly(seed):
     def state(learner):
         return learner.y, learner.sources, learner.audit(), learner.conflicts()
 
-    before, history = [], lead._session.history
+    before, session = [], lead._session
     for _ in range(40):
-        old, count = state(lead), history.count
+        old, count = state(lead), session.n_records
         who = [ana, ben, lead][rng.integers(3)]
         if (lot := rng.random()) < 0.7:
             start, kind = int(rng.integers(4)), ["PER", "LOC", "O", None][rng.integers(4)]
@@ -141,7 +141,7 @@ def test_any_actions_leave_whole_entities_and_resume_and_undo_exactly(seed):
             who.audit(1)
         else:
             lead.merge("ana.jsonl", "ben.jsonl")
-        before += [old] * (history.count > count)
+        before += [old] * (session.n_records > count)
         for labels, sources in zip(lead.y, lead.sources, strict=True):
             given = [x if own == "given" else "O" for x, own in zip(labels, sources, strict=True)]
             assert al.BIO()(given)

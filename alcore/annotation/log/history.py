@@ -117,21 +117,6 @@ class History:
         """The standing records about one instance, oldest first."""
         return [self.standing[n] for n in self._about.get(instance, ()) if n in self.standing]
 
-    def rows(self) -> list[dict[str, Any]]:
-        """Each action that can be undone or was, oldest first."""
-        return [
-            {
-                "number": record["n"],
-                "kind": "merge"
-                if record["event"] == "merge"
-                else record.get("action", record["event"]),
-                **{key: record.get(key) for key in ("instance", "variables", "tokens", "labels")},
-                "name": record.get("name", self.name),
-                "undone": record["n"] not in self.standing,
-            }
-            for record in self.actions
-        ]
-
     def where(self, record: Record) -> str:
         """The place of a record, for an error."""
         line = self._lines.get(record["n"])

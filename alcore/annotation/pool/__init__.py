@@ -1,4 +1,4 @@
-"""What is labelled: the instances with their text, and the part that is set aside for the audit.
+"""What is labelled: the instances with their text, divided for the audit and among a team.
 
 It imports nothing else of `annotation`.
 """

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import cohen_kappa_score
 
 from alcore._utils.arrays import Ints
 from alcore.annotation.quality.scoring import scores, tally
@@ -35,9 +36,9 @@ class Agreement:
         return title if self.pairs.empty else f"{title}\n{self.pairs.round(3).to_string()}"
 
 
-def compare(sheet: Sheet, people: dict[str, Ints], conflicts: int) -> Agreement:
-    """The agreement between people, each with a value or `UNKNOWN` for every variable."""
-    batch, rows = sheet.batch, []
+def compare(sheet: Sheet) -> Agreement:
+    """The agreement between all whose answers the sheet has."""
+    batch, people, rows = sheet.batch, sheet.independent(), []
     for (first, a), (second, b) in combinations(sorted(people.items()), 2):
         both = (a != UNKNOWN) & (b != UNKNOWN)
         shared = np.bincount(batch.owner[both], minlength=len(batch))
@@ -48,17 +49,13 @@ def compare(sheet: Sheet, people: dict[str, Ints], conflicts: int) -> Agreement:
     columns = ["first", "second", "labels", "same", "kappa", "instances", "f1"]
     pairs = pd.DataFrame(rows, columns=columns).set_index(columns[:2])
     table = np.array(list(people.values()), np.int64).reshape(len(people), batch.n_variables)
-    return Agreement(_alpha(table), pairs, conflicts)
+    return Agreement(_alpha(table), pairs, len(sheet.conflicts()))
 
 
 def _kappa(a: Ints, b: Ints) -> tuple[float, float]:
-    """The observed agreement p, and κ = (p − chance) / (1 − chance) (Cohen, 1960)."""
-    if not len(a):
-        return np.nan, np.nan
-    size = max(a.max(), b.max()) + 1
-    chance = np.bincount(a, minlength=size) @ np.bincount(b, minlength=size) / len(a) ** 2
-    same = float(np.mean(a == b))
-    return same, (same - chance) / (1 - chance) if chance < 1 else np.nan
+    """The share that is the same, and Cohen's κ, which needs two different labels."""
+    same = float(np.mean(a == b)) if len(a) else np.nan
+    return same, cohen_kappa_score(a, b) if len(np.union1d(a, b)) > 1 else np.nan
 
 
 def _alpha(table: Ints) -> float:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.log.history import History
-from alcore.annotation.state.marking import kinds
+from alcore._utils.arrays import Ints
+from alcore._utils.json_lines import Record
+from alcore.annotation.state.answers import kinds
 from alcore.annotation.state.sheet import Question, Sheet, blank
 from alcore.base.spaces import UNKNOWN
 
@@ -14,18 +14,17 @@ _NOTABLE = 0.1  # the share of the pool that an audit may miss without a word
 _ENOUGH = 20  # instances from documents of their own, beside which the others are not counted
 
 
-def draw(sheet: Sheet, lots: Floats, n: int) -> tuple[list[int], float]:
-    """Instances of the reserve by their lots, until n of them lack labels.
+def draw(sheet: Sheet, seed: int, n: int) -> list[Record]:
+    """The records that draw instances of the reserve by their lots, until n of them lack labels.
 
     Those that have labels are drawn like the others, or the sample would not be random. An instance
     keeps its lot, so after data is added, further draws even the sample out.
-
-    Returns:
-        The instances, and the share of the pool that had to be passed over for having labels.
     """
+    lots = sheet.data.lots(f"audit {seed}")
     reserve, is_open = sheet.reserve, sheet.any(sheet.open())
     is_free = sheet.mine & (sheet.batch.lengths > 0) & ~sheet.is_audited & ~sheet.any(sheet.skipped)
-    is_source, missed = reserve.is_reserved | sheet.held, 0.0
+    is_source = reserve.is_reserved | sheet.held
+    missed = 0.0  # the share of the pool that had to be passed over for having labels
     lacking = n - len(np.unique(sheet.originals[is_source & is_free & is_open]))
     is_answered = sheet.any(sheet.given != sheet.start) & ~sheet.held
     is_begun = is_answered.any() or not sheet.mine.all()  # here, or by others of the team
@@ -34,13 +33,15 @@ def draw(sheet: Sheet, lots: Floats, n: int) -> tuple[list[int], float]:
         is_taken = reserve.with_groups(sheet.any(sheet.given != UNKNOWN) | ~is_open) & ~is_source
         spare = np.flatnonzero(is_free & ~is_taken & ~is_source)
         order = reserve.groups if reserve.is_reserved.any() else lots
-        spare = _distinct(sheet, spare[np.argsort(order[spare], kind="stable")])
+        spare = sheet.distinct(spare[np.argsort(order[spare], kind="stable")])
         is_source = is_source | reserve.with_groups(spare[:lacking])
         missed = 0.0 if reserve.is_reserved.any() else float(is_taken.mean())
     candidates = np.flatnonzero(is_source & is_free)
-    candidates = _distinct(sheet, candidates[np.argsort(lots[candidates], kind="stable")])
+    candidates = sheet.distinct(candidates[np.argsort(lots[candidates], kind="stable")])
     wanted = np.flatnonzero(is_open[candidates])[:n]
-    return candidates[: wanted.max(initial=-1) + 1].tolist(), missed
+    drawn = candidates[: wanted.max(initial=-1) + 1].tolist()
+    notes = {"pool": len(lots), "labelled": round(missed, 3), "document": reserve.has_documents}
+    return [sheet.audit_record(i) | notes for i in drawn]
 
 
 def open_questions(sheet: Sheet) -> list[Question]:
@@ -55,21 +56,16 @@ def open_questions(sheet: Sheet) -> list[Question]:
         variables = list(range(sheet.batch.lengths[i]))
         if is_open[i] and not is_skipped[i]:
             questions.append(blank(i, variables, kind="audit"))
-        elif not is_skipped[i] and to_recheck(sheet, i).any():
+        elif not is_skipped[i] and sheet.to_recheck(i).any():
             labels = sheet.named(sheet.known(sheet.batch.span(i)))
             questions.append(Question(i, variables, labels, [0.0] * len(labels), kind="audit"))
     return questions
 
 
-def to_recheck(sheet: Sheet, i: int) -> Flags:
-    """The variables of an audited instance that wait to be looked at for a new label."""
-    return sheet.outdated(i) & (not _is_passed_over(sheet, i))
-
-
 def finished(sheet: Sheet) -> Ints:
     """The audited instances that a report counts: those that have all their labels."""
     done = sheet.audited[~sheet.any(sheet.known() == UNKNOWN)[sheet.audited]]
-    done = done[np.array([not _is_passed_over(sheet, i) for i in sheet.follows[done]], bool)]
+    done = done[np.array([not sheet.is_passed_over(i) for i in sheet.follows[done]], bool)]
     apart = done[~sheet.reserve.with_groups(sheet.any(sheet.trainable() != UNKNOWN))[done]]
     return apart if len(apart) >= _ENOUGH else done
 
@@ -82,9 +78,9 @@ def left_out(sheet: Sheet, instances: Ints) -> list[Any]:
     return [kind for kind in kinds(labels) if kind not in older] if lacked else []
 
 
-def caveats(sheet: Sheet, history: History, starts_fitted: bool) -> list[str]:
+def caveats(sheet: Sheet, starts_fitted: bool) -> list[str]:
     """Why the finished instances may not stand for new text."""
-    records, counted, documents = history.audits, finished(sheet), sheet.reserve.documents
+    records, counted, documents = sheet.draws(), finished(sheet), sheet.reserve.documents
     drawn = np.isin([record["instance"] for record in records], counted)
     missed = np.array([record.get("labelled", 0) for record in records])[drawn]
     added = 1 - max((r.get("pool", np.inf) for r in records), default=np.inf) / len(sheet.batch)
@@ -112,15 +108,3 @@ def caveats(sheet: Sheet, history: History, starts_fitted: bool) -> list[str]:
     if added > _NOTABLE:
         said.append(f"{added:.0%} of the pool was added since the audit; audit more to cover it.")
     return said
-
-
-def _is_passed_over(sheet: Sheet, i: int) -> bool:
-    """Whether the user skipped the question that a new label opened again."""
-    span = sheet.batch.span(i)
-    is_kept: Flags = sheet.checked[span] > sheet.confirmed[span]
-    return bool(is_kept.any() and (is_kept & sheet.outdated(i)).any())
-
-
-def _distinct(sheet: Sheet, instances: Ints) -> Ints:
-    """Without those that are copies of an earlier one."""
-    return instances[np.sort(np.unique(sheet.originals[instances], return_index=True)[1])]

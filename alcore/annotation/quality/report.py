@@ -9,7 +9,7 @@ import pandas as pd
 
 from alcore._utils.arrays import Ints
 from alcore.annotation.quality import audit
-from alcore.annotation.quality.scoring import Estimate, Labellings, scores, tally
+from alcore.annotation.quality.scoring import Estimate, scores, tally
 from alcore.annotation.state.replay import FROM_THE_START
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.learner import Learner
@@ -70,9 +70,11 @@ class Report:
         return "\n".join([title, table.to_string(), *said, *(fill(x, 100) for x in self.notes)])
 
 
-def measure(sheet: Sheet, guess: Labellings) -> Report:
-    """The scores of predictions for the audit's finished instances."""
+def measure(sheet: Sheet, model: Learner) -> Report:
+    """The scores of a trainer's model on the audit's finished instances, with all labels hidden."""
     known, finished = sheet.known(), audit.finished(sheet)
+    batch = sheet.batch.take(finished)
+    guess = sheet.structure.name(model.best_values(Problem(sheet.structure, batch)), batch.offsets)
     truth = [sheet.named(known[sheet.batch.span(i)]) for i in finished]
     classes, each = tally(sheet.structure, truth, guess)
     # Errors come together in a document, so the intervals count those.
@@ -89,12 +91,6 @@ def measure(sheet: Sheet, guess: Labellings) -> Report:
     return Report(*scores(counts.sum(axis=2)), counted, len(truth), table)
 
 
-def predictions(sheet: Sheet, model: Learner) -> Labellings:
-    """What a trainer's model makes of the audit's finished instances, with all labels hidden."""
-    batch = sheet.batch.take(audit.finished(sheet))
-    return sheet.structure.name(model.best_values(Problem(sheet.structure, batch)), batch.offsets)
-
-
 def with_curve(report: Report, sheet: Sheet, train: Callable[[Ints], Learner]) -> Report:
     """The report with a curve and a forecast. Earlier answers count as they are corrected now."""
     given = sheet.trainable()
@@ -102,7 +98,7 @@ def with_curve(report: Report, sheet: Sheet, train: Callable[[Ints], Learner]) -
     points = []
     for n in sorted({round(share * len(turns)) for share in SHARES} - {0, len(turns)}):
         model = train(np.where(sheet.turn < turns[n], given, UNKNOWN))
-        points.append([n, *measure(sheet, predictions(sheet, model)).f1])
+        points.append([n, *measure(sheet, model).f1])
     curve = pd.DataFrame([*points, [len(turns), *report.f1]], columns=COLUMNS)
     answered = int(np.sum((given != UNKNOWN) & (sheet.turn != FROM_THE_START)))
     most = len(turns) * (1 + np.count_nonzero(sheet.candidates()) / max(answered, 1))

@@ -1,4 +1,5 @@
-"""What the answers add up to: the sheet of labels, and the trainer that chooses the next questions.
+"""What the answers add up to: the sheet of labels, its exports, and the trainer.
 
+`answers` and `merging` make the records that change a sheet; the `Session` logs them.
 Of `annotation`, it imports `log` and `pool`.
 """

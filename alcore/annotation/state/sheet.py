@@ -1,25 +1,25 @@
 """The labels of a pool so far. An answer costs inference on its own instance only."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Flags, Floats, Ints
+from alcore._utils.arrays import Flags, Ints
+from alcore._utils.json_lines import Record
 from alcore.annotation.log.history import History
-from alcore.annotation.pool.reserve import Reserve
-from alcore.annotation.state.marking import span_around
+from alcore.annotation.pool.data import Data
+from alcore.annotation.pool.division import Reserve, Share
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Replay
-from alcore.annotation.state.shares import Share
 from alcore.annotation.state.trainer import Round, Snapshot
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
-from alcore.data.spans import OUTSIDE, split_label
+from alcore.data.spans import OUTSIDE, spans, split_label
 from alcore.selection.pool import Pool
 from alcore.selection.spans import reveal_spans
 
@@ -50,10 +50,33 @@ class Question:
     opinions: dict[str, list[Any]] = field(default_factory=dict, kw_only=True)
 
 
+@dataclass(frozen=True)
+class Row:
+    """One instance as it stands: copies of what a `Sheet` has under these names."""
+
+    structure: Structure
+    given: Ints
+    known: Ints
+    open: Flags
+    askable: Flags
+    disputed: Flags
+    is_audited: bool
+    is_held: bool
+    last_record: int  # the number of the latest record about it
+
+    def labels(self, variables: list[int] | slice = slice(None)) -> list[Any]:
+        """The given labels."""
+        return named(self.structure, self.given[variables])
+
+
 class Sheet:
-    """A value for each variable of a pool, or `UNKNOWN`.
+    """A value for each variable of a pool, or `UNKNOWN`: what the history adds up to.
+
+    Only `follow` changes it, and only the `Session` calls that.
 
     Attributes:
+        data: the pool, with its text.
+        batch: the same, encoded.
         start: the labels from `y`.
         given: those, overlaid with the user's answers.
         inferred: the only value that the rules leave to a variable without a given one, or
@@ -75,14 +98,15 @@ class Sheet:
     def __init__(
         self,
         structure: Structure,
+        data: Data,
         batch: Batch,
         start: Ints,
         history: History,
         originals: Ints,
-        reserve: Reserve,
         unit: str,
     ) -> None:
-        self.structure, self.batch, self.start, self._history = structure, batch, start, history
+        self.structure, self.data, self.batch = structure, data, batch
+        self.start, self.history, self.reserve = start, history, Reserve.of(data)
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
         self.skipped, self.disputed = np.zeros((2, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
@@ -92,31 +116,58 @@ class Sheet:
         self._is_free = structure.unrestricted and len(structure.labels) > 1 and not batch.shapes
         self.whole = (start != UNKNOWN) & (unit == "span")
         self._unit, self._forced = unit, self.inferred.copy()
-        self.originals, self.follows, self.reserve = originals, np.arange(len(batch)), reserve
+        self.originals, self.follows = originals, np.arange(len(batch))
         self._copies: dict[int, list[int]] = {}
         for i in np.flatnonzero(originals != self.follows).tolist():
             self._copies.setdefault(int(originals[i]), [originals[i]]).append(i)
-        for i in {record["instance"] for record in history.standing.values()}:
-            if i < len(batch):
-                self._replay(i)
         self.relaxed: dict[int, list[str]] = {}
-        for first in range(0, len(batch), _AT_ONCE):
-            self._infer(np.arange(first, min(first + _AT_ONCE, len(batch))))
+        for i in self._answered():
+            self._replay(i)
+        for some in _chunks(np.arange(len(batch))):
+            self._infer(some)
         for i in self._copies:
             self._follow_copies(i)
-        self.hold()
+        self._hold()
+        self._deal()
 
-    def hold(self) -> None:
-        """Bring `audited` and `held` up to date with the history."""
-        records = [r for r in self._history.audits if r["instance"] < len(self.batch)]
-        marked = self.reserve.was_audited
-        drawn = np.append(np.flatnonzero(marked), [r["instance"] for r in records]).astype(np.int64)
-        self.audited = drawn[np.sort(np.unique(self.originals[drawn], return_index=True)[1])]
-        self.is_audited = np.isin(self.originals, self.originals[drawn])
-        # Where sentences were drawn alone, the labels around them stay training data.
-        apart = np.array([r["instance"] for r in records if r.get("document")], np.int64)
-        self.held = self.is_audited | self.reserve.with_groups(apart)
-        self.held |= self.reserve.with_groups(marked) & ~self.any(self.start != UNKNOWN)
+    def follow(self, records: list[Record]) -> None:
+        """Come up to date with the history, in which these records were written or undone."""
+        instances = list({record["instance"] for record in records if "instance" in record})
+        for i in instances:
+            self._replay(i)
+        for some in _chunks(np.array(instances)):
+            self._infer(some)
+        for i in instances:
+            self._follow_copies(i)
+        events = {record["event"] for record in records}
+        if "audit" in events:
+            self._hold()
+        if "person" in events:
+            self._deal()
+
+    def row(self, i: int) -> Row:
+        """Instance i as it stands."""
+        span = self.batch.span(i)
+        return Row(
+            self.structure,
+            given=self.given[span].copy(),
+            known=self.known(span),
+            open=self.open(span),
+            askable=self.askable(span),
+            disputed=self.disputed[span].copy(),
+            is_audited=bool(self.is_audited[i]),
+            is_held=bool(self.held[i]),
+            last_record=max((r["n"] for r in self.history.about(i)), default=FROM_THE_START),
+        )
+
+    def draws(self) -> list[Record]:
+        """A record for each instance that was drawn for the audit."""
+        return self.history.audits
+
+    def audit_record(self, i: int) -> Record:
+        """The record that would keep instance i from training."""
+        n = self.data.lengths[i]
+        return {"event": "audit", **self.data.about(i, list(range(n))), "labels": [None] * n}
 
     def trainable(self) -> Ints:
         """`given` without the audit's labels."""
@@ -126,25 +177,17 @@ class Sheet:
         """What a trainer takes: by default the labels as they are now."""
         return Snapshot(self.trainable() if given is None else given, self.held, self._share)
 
-    def keep_to(self, share: Share) -> None:
-        """Ask only about one person's share of the pool."""
-        self._share, self.mine = share, share.mine
-
     def replaced(self) -> Ints:
         """`start` where the user has answered or cleared it since the log was opened."""
         is_new = np.zeros(len(self.start), dtype=bool)
-        for n, record in self._history.standing.items():
-            if n >= self._history.first_new and record["event"] in ("answer", "correct"):
+        for n, record in self.history.standing.items():
+            if n >= self.history.first_new and record["event"] in ("answer", "correct"):
                 is_new[self.batch.span(record["instance"])][record["variables"]] = True
         return np.where(is_new, self.start, UNKNOWN)
 
     def known(self, span: slice = slice(None)) -> Ints:
         """The given and the inferred values."""
         return np.maximum(self.given[span], self.inferred[span])
-
-    def counts(self) -> tuple[int, int]:
-        """How many values are given, and how many inferred."""
-        return int(np.sum(self.given != UNKNOWN)), int(np.sum(self.inferred != UNKNOWN))
 
     def open(self, span: slice = slice(None)) -> Flags:
         """The variables that have no label, and were not skipped."""
@@ -166,12 +209,16 @@ class Sheet:
         """For each instance, whether one of its variables is flagged."""
         return np.bincount(self.batch.owner[flags], minlength=len(self.batch)) > 0
 
+    def distinct(self, instances: Ints) -> Ints:
+        """Some instances without those that are copies of an earlier one."""
+        return instances[np.sort(np.unique(self.originals[instances], return_index=True)[1])]
+
     def lacked(self, i: int) -> dict[int, list[Any]]:
         """For each record that confirmed a label of instance i, the labels that have come since."""
         span, labels = self.batch.span(i), self.structure.labels
         numbers = np.unique(self.confirmed[span][self.given[span] != UNKNOWN]).tolist()
         return {
-            n: self._unseen_at_start() if n == FROM_THE_START else self._history.lacked(n, labels)
+            n: self._unseen_at_start() if n == FROM_THE_START else self.history.lacked(n, labels)
             for n in numbers
         }
 
@@ -180,23 +227,42 @@ class Sheet:
         span, numbers = self.batch.span(i), [n for n, own in self.lacked(i).items() if own]
         return np.isin(self.confirmed[span], numbers) & (self.given[span] != UNKNOWN)
 
+    def is_passed_over(self, i: int) -> bool:
+        """Whether the user skipped the audit's question that a new label opened again."""
+        span = self.batch.span(i)
+        is_kept: Flags = self.checked[span] > self.confirmed[span]
+        return bool(is_kept.any() and (is_kept & self.outdated(i)).any())
+
+    def to_recheck(self, i: int) -> Flags:
+        """The variables of an audited instance that wait to be looked at for a new label."""
+        return self.outdated(i) & (not self.is_passed_over(i))
+
+    def waiting(self, question: Question) -> Flags:
+        """The variables of a question's instance that wait for an answer of its kind."""
+        span = self.batch.span(question.instance)
+        if question.kind == "conflict":
+            return self.disputed[span] & ~self.skipped[span]
+        if question.kind == "audit":
+            return self.open(span) | self.to_recheck(question.instance)
+        return self.open(span)
+
     def is_reviewed(self, variables: Ints) -> Flags:
         """Whether the user has reviewed or kept each label since the last label was added."""
         numbers = set(self.checked[variables].tolist()) - {FROM_THE_START}
         labels = self.structure.labels
-        current = [n for n in numbers if not self._history.lacked(n, labels)]
+        current = [n for n in numbers if not self.history.lacked(n, labels)]
         return np.isin(self.checked[variables], current)
 
     def named(self, values: Ints) -> list[Any]:
         """The labels of one instance's values."""
-        return self.structure.name(values, np.array([0, len(values)]))[0]
+        return named(self.structure, values)
 
     def earlier(self, share: float) -> Ints:
         """`trainable` without the latest answers, so that this share of it is left."""
         given = self.trainable()
         left = np.count_nonzero(given != UNKNOWN)
         wanted = share * left
-        for record in reversed(self._history.standing.values()):
+        for record in reversed(self.history.standing.values()):
             if left <= wanted:
                 break
             if record["instance"] < len(self.batch):
@@ -205,19 +271,20 @@ class Sheet:
                 own[record["variables"]] = UNKNOWN
         return given
 
-    def refresh(self, *instances: int) -> None:
-        """Bring some instances up to date with the history."""
-        for i in instances:
-            self._replay(i)
-        for first in range(0, len(instances), _AT_ONCE):
-            self._infer(np.array(instances[first : first + _AT_ONCE]))
-        for i in instances:
-            self._follow_copies(i)
-
     def replay(self, i: int) -> Replay:
         """Who said what about instance i."""
-        history, start = self._history, self.start[self.batch.span(i)]
+        history, start = self.history, self.start[self.batch.span(i)]
         return Replay(self.structure, start, history.about(i), history.where, history.name or YOU)
+
+    def independent(self) -> dict[str, Ints]:
+        """By name, the values that each person gave without having seen the others'."""
+        people = defaultdict[str, Ints](lambda: np.full_like(self.given, UNKNOWN))
+        people |= {name: np.full_like(self.given, UNKNOWN) for name in self.history.merged}
+        for i in self._answered():
+            for name, opinion in self.replay(i).independent.items():
+                if (opinion.values != UNKNOWN).any():
+                    people[name][self.batch.span(i)] = opinion.values
+        return people
 
     def conflicts(self) -> list[Question]:
         """A question for each run of disputed variables that was not skipped."""
@@ -233,32 +300,36 @@ class Sheet:
             questions.append(blank(i, asked.tolist(), kind="conflict", opinions=said))
         return questions
 
-    def broken(self, i: int, variables: Sequence[int], values: Sequence[int]) -> list[str]:
+    def broken(self, i: int, given: Ints) -> list[str]:
         """The rules that instance i would break with these values, and does not break yet."""
-        if self._is_free:
-            return []
-        given = self.given[self.batch.span(i)].copy()
-        given[list(variables)] = values
-        rules = self.problem(np.array([i]), given).relaxed.get(0, [])
+        rules = [] if self._is_free else self.problem(np.array([i]), given).relaxed.get(0, [])
         return [rule for rule in rules if rule not in self.relaxed.get(i, ())]
+
+    def problem(self, instances: Ints, given: Ints) -> Problem:
+        """Some instances alone, with these values revealed."""
+        return _revealed(self.structure, self.batch.take(instances), given)
 
     def view(self, model: Learner, instances: Ints) -> Pool:
         """The model's view of some instances alone."""
         variables = self.batch.variables(self.follows[instances])
         problem = self.problem(instances, self.given[variables])
-        close_spans(problem, self.whole[variables])
-        return Pool(model, problem, "variable", np.random.default_rng(0))
+        return _seen_by(model, problem, self.whole[variables])
 
-    def completed(self, model: Learner, prediction: Ints) -> Ints:
-        """A trainer's prediction, made again where the sheet knows more than the trainer."""
-        knows_more = self.whole | ((self.known() != UNKNOWN) & (self.known() != prediction))
-        has_copy = self.follows != np.arange(len(self.batch))
-        again = np.union1d(self.batch.owner[knows_more], np.flatnonzero(has_copy))
-        prediction = prediction.copy()
-        for first in range(0, len(again), _AT_ONCE):
-            some = again[first : first + _AT_ONCE]
-            prediction[self.batch.variables(some)] = self.view(model, some).prediction
-        return prediction
+    def prediction(self, model: Learner) -> Ints:
+        """The best value of every variable that agrees with the labels, by a trainer's model."""
+        chunks = _chunks(np.arange(len(self.batch)))
+        return np.concatenate([self.view(model, some).prediction for some in chunks])
+
+    def foreign_prediction(self, model: Learner) -> Ints:
+        """The same by a model from outside, which has its own features, labels and rules."""
+        model.check_fitted()
+        if foreign := [x for x in model.structure.labels if x not in self.structure.labels]:
+            raise ValueError(f"the model has the label {foreign[0]!r}; pass it to add_label first")
+        offsets, lengths = self.batch.offsets, self.batch.lengths
+        known = model.structure.values(self.structure.name(self.known(), offsets), lengths)
+        problem = _revealed(model.structure, model.encoder_.encode(self.data.inputs(model)), known)
+        best = _seen_by(model, problem, self.whole[self.batch.variables(self.follows)]).prediction
+        return self.structure.values(model.structure.name(best, offsets), lengths)
 
     def questions(self, done: Round) -> list[Question]:
         """The questions that a round ranks first, with what its model makes of them."""
@@ -276,6 +347,28 @@ class Sheet:
             suggestion, sure = [labels[t] for t in asked], [next(sureness) for _ in asked]
             questions.append(Question(i, asked, suggestion, sure, span=span))
         return questions
+
+    def _answered(self) -> set[int]:
+        """The instances that have records. A log may know of data that is yet to be added."""
+        records = self.history.standing.values()
+        return {record["instance"] for record in records if record["instance"] < len(self.batch)}
+
+    def _hold(self) -> None:
+        records = [r for r in self.draws() if r["instance"] < len(self.batch)]
+        marked = self.reserve.was_audited
+        drawn = np.append(np.flatnonzero(marked), [r["instance"] for r in records]).astype(np.int64)
+        self.audited = self.distinct(drawn)
+        self.is_audited = np.isin(self.originals, self.originals[drawn])
+        # Where sentences were drawn alone, the labels around them stay training data.
+        apart = np.array([r["instance"] for r in records if r.get("document")], np.int64)
+        self.held = self.is_audited | self.reserve.with_groups(apart)
+        self.held |= self.reserve.with_groups(marked) & ~self.any(self.start != UNKNOWN)
+
+    def _deal(self) -> None:
+        """Keep the questions to the user's share of the pool."""
+        if self.history.person.get("team"):
+            self._share = Share(self.history.person, self.data.lots("team"), self.batch, self.start)
+            self.mine = self._share.mine
 
     def _replay(self, i: int) -> None:
         span, replay = self.batch.span(i), self.replay(i)
@@ -339,18 +432,12 @@ class Sheet:
                 self.relaxed[i] = problem.relaxed[j]
         # A beam that misses every other labelling does not prove that there is none.
         if self.structure.exact and len(variables):
-            scores, joint = _indifferent(problem)
-            best = _renumbered(instances, problem.decode, scores, joint)
+            scores = problem.masked(np.zeros(problem.allowed.shape), problem.known)  # all tie
+            joint = np.zeros(problem.n_joint)
+            best = problem.decode(scores, joint)
             forced = (problem.rivals(scores, joint, best)[0] < 0) & (problem.known == UNKNOWN)
             forced &= ~self.disputed[variables]
             self.inferred[variables] = self._forced[variables] = np.where(forced, best, UNKNOWN)
-
-    def problem(self, instances: Ints, given: Ints) -> Problem:
-        """Some instances alone, with these values revealed."""
-        problem = _renumbered(instances, Problem, self.structure, self.batch.take(instances))
-        variables = np.flatnonzero(given != UNKNOWN)
-        _renumbered(instances, problem.reveal, variables, given[variables])
-        return problem
 
 
 def blank(instance: int, variables: list[int], **more: Any) -> Question:
@@ -358,27 +445,31 @@ def blank(instance: int, variables: list[int], **more: Any) -> Question:
     return Question(instance, variables, [None] * len(variables), [0.0] * len(variables), **more)
 
 
-def close_spans(problem: Problem, whole: Flags) -> None:
-    """Keep the hidden neighbours of the flagged variables from making their spans longer."""
+def named(structure: Structure, values: Ints) -> list[Any]:
+    """The labels of one instance's values."""
+    return structure.name(values, np.array([0, len(values)]))[0]
+
+
+def span_around(labels: Sequence[Any], t: int) -> tuple[int, int, Any]:
+    """The start, end and type of the span that holds position t. An "O" is one of its own."""
+    return next((span for span in spans(labels) if span[0] <= t < span[1]), (t, t + 1, OUTSIDE))
+
+
+def _chunks(instances: Ints) -> list[Ints]:
+    return [instances[first : first + _AT_ONCE] for first in range(0, len(instances), _AT_ONCE)]
+
+
+def _revealed(structure: Structure, batch: Batch, values: Ints) -> Problem:
+    problem, variables = Problem(structure, batch), np.flatnonzero(values != UNKNOWN)
+    problem.reveal(variables, values[variables])
+    return problem
+
+
+def _seen_by(model: Learner, problem: Problem, whole: Flags) -> Pool:
+    """A model's view, in which no hidden neighbour makes the span of a `whole` variable longer."""
     if whole.any():
         before, variables = problem.allowed.copy(), np.flatnonzero(problem.known != UNKNOWN)
         reveal_spans(problem, variables, problem.known[variables])
         apart = ~np.append(whole[1:], False) & ~np.append(False, whole[:-1])
         problem.allowed[apart] = before[apart]
-
-
-def _indifferent(problem: Problem) -> tuple[Floats, Floats]:
-    """Scores under which every feasible output ties."""
-    return problem.masked(np.zeros(problem.allowed.shape), problem.known), np.zeros(problem.n_joint)
-
-
-def _renumbered(instances: Ints, function: Any, *args: Any) -> Any:
-    """Call a function on a part of the pool; its errors name instances as the user does."""
-    try:
-        return function(*args)
-    except ValueError as error:
-        pattern = r"(instance |\b[Xy]\[)(\d+)"
-        message = re.sub(pattern, lambda m: f"{m[1]}{instances[int(m[2])]}", str(error), count=1)
-        if message == str(error):
-            raise
-        raise ValueError(message) from None
+    return Pool(model, problem, "variable", np.random.default_rng(0))

@@ -9,8 +9,7 @@ from sklearn.base import clone
 
 from alcore import querying
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.state.shares import Asked as Asked
-from alcore.annotation.state.shares import Share
+from alcore.annotation.pool.division import Asked, Share
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.learner import Learner
@@ -42,10 +41,7 @@ class Round:
         if self.margins is None:
             return np.minimum(pool.probabilities[variables, pool.prediction[variables]], 1).tolist()
         own = np.abs(pool.margin[variables]) * (1 - 1e-9)
-        if len(own) < 100:  # cheaper than sorting the pool
-            below = np.array([np.count_nonzero(self.margins < margin) for margin in own])
-        else:
-            below = np.sort(self.margins).searchsorted(own)
+        below = np.sort(self.margins).searchsorted(own)
         return (below / max(len(self.margins), 1)).tolist()
 
 

@@ -1,5 +1,5 @@
 """The labelling widget. The files in page/ draw what a `Controller` decides in the kernel.
 
 The controller takes each question from an `Agenda`, shows it as a `Screen`, and turns keys into
-`answers`. It works on a `Session`, and never imports `ActiveLearner`.
+`Answers`. It works on a `Session`, and never imports `ActiveLearner`.
 """

@@ -1,4 +1,4 @@
-"""Other people's logs, copied into this one, and the conflicts that are left."""
+"""The records that copy other people's logs into this one. Those logs are only read."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,64 +7,64 @@ from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Ints
 from alcore._utils.checks import warn
 from alcore._utils.json_lines import Record
 from alcore.annotation.log.history import History, named_by
-from alcore.annotation.quality.agreement import Agreement, compare
-from alcore.annotation.session import Session
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Opinion, Replay
+from alcore.annotation.state.sheet import Sheet
 from alcore.base.spaces import UNKNOWN
 
 
-def merge(session: Session, paths: Sequence[str | PathLike[str]]) -> Agreement:
-    """Bring in what is new in each log, as one action. The logs are only read."""
-    session.check_trainable()
+def open_logs(sheet: Sheet, paths: Sequence[str | PathLike[str]]) -> dict[str, History]:
+    """Each person's log by their name, if all of them can be merged."""
     logs: dict[str, History] = {}
     for path in paths:
-        name, history = _opened(session, path)
+        name, history = _opened(sheet, path)
         if name in logs:
             raise ValueError(f"{path} is a second log of {name!r}; each needs a name of its own")
         logs[name] = history
     for name, history in logs.items():
-        if missed := set(history.merged) - {*logs, *session.history.merged, session.history.name}:
+        if missed := set(history.merged) - {*logs, *sheet.history.merged, sheet.history.name}:
             warn(f"only {name!r}'s own answers are merged; pass the logs of {sorted(missed)} too")
-    session.add_labels(label for history in logs.values() for label in history.labels)
-    records, originals = [], session.sheet.originals
-    audited, homes = set(originals[session.sheet.audited].tolist()), _homes(session)
+    return logs
+
+
+def news(sheet: Sheet, logs: dict[str, History]) -> list[Record]:
+    """What is new in each log. The sheet must have the labels that they added."""
+    records, originals = [], sheet.originals
+    audited, homes = set(originals[sheet.audited].tolist()), _homes(sheet)
     for name, history in logs.items():
         for record in history.audits:
             if (original := originals[record["instance"]]) not in audited:
                 audited.add(original)
                 kept = {k: record[k] for k in ("pool", "labelled", "document") if k in record}
-                records.append(session.audit_record(record["instance"]) | kept | {"name": name})
+                records.append(sheet.audit_record(record["instance"]) | kept | {"name": name})
         changes = [
             record
-            for i, theirs in _places(session, name, history, homes).items()
-            for record in _changes(session, name, history, i, theirs)
+            for i, theirs in _places(sheet, name, history, homes).items()
+            for record in _changes(sheet, name, history, i, theirs)
         ]
-        earlier, stamp = _merged_from(session, name), history.stamp()
+        earlier, stamp = _merged_from(sheet, name), history.stamp()
         if earlier and not changes and earlier[-1].get("upto") != stamp:
-            changes = [{"event": "merge", "name": name, **session.data.about(0, []), "labels": []}]
+            changes = [{"event": "merge", "name": name, **sheet.data.about(0, []), "labels": []}]
         records += changes[:-1] + [last | {"upto": stamp} for last in changes[-1:]]
-    session.record_all(records)
-    return compare(session.sheet, _people(session), len(session.conflicts()))
+    return records
 
 
-def _opened(session: Session, path: str | PathLike[str]) -> tuple[str, History]:
+def _opened(sheet: Sheet, path: str | PathLike[str]) -> tuple[str, History]:
     if not isinstance(path, str | PathLike):
         raise ValueError(f"pass each log on its own, as merge(*paths), not {path!r:.60}")
     history = History(path, read_only=True)
-    if not history.parts or session.data.matching(history.parts) < len(history.parts):
+    if not history.parts or sheet.data.matching(history.parts) < len(history.parts):
         raise ValueError(
             f"{path} is for other data, or for more. If data was added to it, call add_data first; "
             "if the data has changed, open that log once with carry_over=True"
         )
     if history.name is None:
         raise ValueError(f"{path} has no name; open it once with ActiveLearner(..., name=)")
-    if history.name == (session.history.name or YOU):
+    if history.name == (sheet.history.name or YOU):
         raise ValueError(f"{path} is {history.name!r}'s, as this log is; pass the others' logs")
-    if not _goes_on(history, _merged_from(session, history.name)):
+    if not _goes_on(history, _merged_from(sheet, history.name)):
         raise ValueError(
             f"{path} lacks answers of {history.name!r} that were merged earlier, so it is an older "
             "or another copy of that log; nothing was merged. Pass the latest copy"
@@ -72,8 +72,8 @@ def _opened(session: Session, path: str | PathLike[str]) -> tuple[str, History]:
     return history.name, history
 
 
-def _merged_from(session: Session, name: str) -> list[Record]:
-    standing = session.history.standing.values()
+def _merged_from(sheet: Sheet, name: str) -> list[Record]:
+    standing = sheet.history.standing.values()
     return [record for record in standing if record["event"] == "merge" and record["name"] == name]
 
 
@@ -94,17 +94,17 @@ def _labels(records: list[Record]) -> Iterator[tuple[int, int, Any]]:
             yield record["instance"], t, label
 
 
-def _homes(session: Session) -> dict[int, int]:
+def _homes(sheet: Sheet) -> dict[int, int]:
     """For each set of equal instances that has answers, the one that got the first."""
-    sheet, homes = session.sheet, dict[int, int]()
-    for i, _, label in _labels(list(session.history.standing.values())):
+    homes: dict[int, int] = {}
+    for i, _, label in _labels(list(sheet.history.standing.values())):
         if label is not None and i < len(sheet.batch):
             homes.setdefault(sheet.originals[i], i)
     return homes
 
 
 def _places(
-    session: Session, name: str, history: History, homes: dict[int, int]
+    sheet: Sheet, name: str, history: History, homes: dict[int, int]
 ) -> dict[int, int | None]:
     """For each instance to bring up to date, the one whose labels it takes from a person's log.
 
@@ -113,19 +113,19 @@ def _places(
     copies = defaultdict(list)
     answers = [record for record in history.standing.values() if record["event"] != "merge"]
     for i in dict.fromkeys(i for i, _, label in _labels(answers) if label is not None):
-        copies[session.sheet.originals[i]].append(i)
+        copies[sheet.originals[i]].append(i)
     places: dict[int, int | None] = {}
     for original, own in copies.items():
         home = homes.setdefault(original, own[0])
         places |= dict(zip(own if home in own else [home, *own[1:]], own, strict=True))
-    return places | {i: None for i, _, _ in _labels(_merged_from(session, name)) if i not in places}
+    return places | {i: None for i, _, _ in _labels(_merged_from(sheet, name)) if i not in places}
 
 
 def _changes(
-    session: Session, name: str, history: History, i: int, source: int | None
+    sheet: Sheet, name: str, history: History, i: int, source: int | None
 ) -> Iterator[Record]:
     """The records that bring this log's copy of a person's labels for instance i up to date."""
-    sheet, n = session.sheet, session.sheet.batch.lengths[i]
+    n = sheet.batch.lengths[i]
     about = [] if source is None else history.about(source)
     theirs = Replay(sheet.structure, np.full(n, UNKNOWN), about, history.where, name)
     ours, nothing = sheet.replay(i), Opinion.empty(n)
@@ -134,7 +134,7 @@ def _changes(
     for a, b in theirs.entities(old.values) + theirs.entities(new.values):
         is_changed[a:b] = is_changed[a:b].any()
     labels = sheet.structure.labels
-    unheard = named_by(set(session.history.labels) - set(history.labels), labels)
+    unheard = named_by(set(sheet.history.labels) - set(history.labels), labels)
     offered = {FROM_THE_START: labels}
     for record in about:
         lacked = history.lacked(record["n"], labels)
@@ -143,7 +143,7 @@ def _changes(
     # To hear more of a label that the owner has replaced changes nothing.
     stands = (ours.others.get(name, nothing).values == new.values) & (new.values != UNKNOWN)
     for t in np.flatnonzero(stands & ~is_changed).tolist():
-        is_rechecked = session.history.lacked(old.confirmed[t], offered[new.confirmed[t]])
+        is_rechecked = sheet.history.lacked(old.confirmed[t], offered[new.confirmed[t]])
         was_settled = theirs.independent[name].values[t] != ours.independent[name].values[t]
         is_changed[t] = bool(is_rechecked) or was_settled or new.whole[t] > old.whole[t]
     last, first = sheet.named(new.values), sheet.named(theirs.independent[name].values)
@@ -153,22 +153,9 @@ def _changes(
         answers[new.turn[t], new.whole[t], offered[new.confirmed[t]]].append(t)
     # A record for each of their answers, so that the curve and the review count as they would.
     for (_, whole, label_set), variables in answers.items():
-        record = {"event": "merge", "name": name, **session.data.about(i, variables)}
+        record = {"event": "merge", "name": name, **sheet.data.about(i, variables)}
         record |= {"labels": [last[t] for t in variables], "label_set": label_set}
         if (independent := [first[t] for t in variables]) != record["labels"]:
             record["independent"] = independent
         record |= {"action": "mark"} if whole else {}
         yield record | ({"overruled": rules} if rules else {})
-
-
-def _people(session: Session) -> dict[str, Ints]:
-    """By name, the values that each gave without having seen the others'."""
-    sheet = session.sheet
-    people = {name: np.full_like(sheet.given, UNKNOWN) for name in session.history.merged}
-    for i in {record["instance"] for record in session.history.standing.values()}:
-        for name, opinion in sheet.replay(i).independent.items() if i < len(sheet.batch) else ():
-            if (opinion.values != UNKNOWN).any():
-                if name not in people:
-                    people[name] = np.full_like(sheet.given, UNKNOWN)
-                people[name][sheet.batch.span(i)] = opinion.values
-    return people
