@@ -3,35 +3,35 @@ import toy_structures as toys
 
 import alcore as al
 from alcore.annotation.pool.data import Data
-from alcore.annotation.pool.scenes import scene_of
 
 
 def text_of(model, X, text):
-    return Data.of(X, None, text, model).text
+    data = Data.of(X, None, text, model)
+    return data.text, data.scenes
 
 
 def test_arguments_come_with_their_sentence_and_predicate(tmp_path):
     model, X, data = toys.roles(tmp_path)
-    text = text_of(model, X, data)
-    scene = scene_of(text, 0)
+    text, scenes = text_of(model, X, data)
+    scene = scenes[0]
     assert text.tokens[0][1:] == ["to sell warm bread today", "The baker", "warm bread", "today"]
     assert [scene["words"][t] for t in scene["verbs"]] == ["wanted"] * 2 + ["sell"] * 3
-    assert text == text_of(model, X, data.text[:1])
+    assert (text, scenes) == text_of(model, X, data.text[:1])
 
 
 def test_a_tree_takes_its_sentence_or_a_string_for_each_span(tmp_path):
     model, X, trees = toys.phrases(tmp_path)
-    text = text_of(model, X, trees)
+    text, scenes = text_of(model, X, trees)
     assert dict(zip(text.tokens[1], trees.y[1], strict=True))["followed it"] == "VP"
-    assert scene_of(text, 1)["words"] == ["Gulls", "followed", "it"]
-    assert scene_of(text_of(model, X, text.tokens), 1) is None
+    assert scenes[1]["words"] == ["Gulls", "followed", "it"]
+    assert text_of(model, X, text.tokens)[1][1] is None
 
 
 def test_the_best_documents_keep_their_texts(tmp_path):
     model, _, found = toys.documents(tmp_path)
-    text = text_of(model, found.top(2).X, found.top(2))
+    text, scenes = text_of(model, found.top(2).X, found.top(2))
     assert text.tokens == [["7/a", "7/c"]]
-    assert scene_of(text, 0)["documents"] == found.document_texts[0][::2]
+    assert scenes[0]["documents"] == found.document_texts[0][::2]
 
 
 def test_links_are_tied_to_both_sentences_also_in_added_data(tmp_path):
@@ -39,7 +39,7 @@ def test_links_are_tied_to_both_sentences_also_in_added_data(tmp_path):
     with al.ActiveLearner(model, X[:1], text=pairs[:1], path=tmp_path / "log") as learner:
         learner.add_data(X[1:], text=pairs[1:])
         learner.correct(1, 1, 1)
-        assert scene_of(learner._session.data.text, 1)["target"] == ["buenas", "noches"]
+        assert learner._session.data.scenes[1]["target"] == ["buenas", "noches"]
         learner.export(tmp_path / "out.jsonl", predict=False)
     assert al.read(tmp_path / "out.jsonl").tokens == pairs.source
     with al.ActiveLearner(model, X, text=pairs, path=tmp_path / "log") as learner:

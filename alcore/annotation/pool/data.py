@@ -16,7 +16,7 @@ from scipy import sparse
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
 from alcore._utils.process import collector_paused
-from alcore.annotation.pool.scenes import identifying, scene_of, with_scenes
+from alcore.annotation.pool.scenes import Scene, with_scenes
 from alcore.base.encoding import check_sparse
 from alcore.base.feature_dicts import OnDemand
 from alcore.base.instances import Instance
@@ -41,10 +41,12 @@ class Data:
     y: list[Sequence[Any]]
     text: Corpus | None
     lengths: list[int]
+    scenes: list[Scene | None]  # for an instance whose tokens are not all there is to show
 
     @classmethod
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
         """Check the arguments against each other, before any feature is computed."""
+        scenes = None
         if reads_text(model) and not isinstance(X, Corpus):
             X = as_corpus(_sentences(X))
         if isinstance(X, Corpus):
@@ -61,7 +63,8 @@ class Data:
         else:
             X = list(X)
             lengths = [_length(i, x) for i, x in enumerate(X)]
-            text = None if text is None else with_scenes(text, model.structure, lengths)
+            if text is not None:
+                text, scenes = with_scenes(text, model.structure, lengths)
         if text is not None:
             if len(text) != len(lengths):
                 raise ValueError(f"X has {len(lengths)} instances but text has {len(text)}")
@@ -77,7 +80,7 @@ class Data:
             y = list(map(_row, y, lengths))
             if text is not None and all(isinstance(row, list) for row in y):
                 y = gold_labels(text, y)[1]  # without the guesses, if these are the text's own
-            return cls(X, y, text, lengths)
+            return cls(X, y, text, lengths, scenes or [None] * len(lengths))
 
     def __add__(self, more: "Data") -> "Data":
         if (self.X is None, self.text is None) != (more.X is None, more.text is None):
@@ -90,7 +93,9 @@ class Data:
             raise ValueError("added data must have tags if the first has them, and only then")
         X = None if self.X is None or more.X is None else self.X + more.X
         text = None if self.text is None or more.text is None else self.text + more.text
-        return Data(X, self.y + more.y, text, self.lengths + more.lengths)
+        return Data(
+            X, self.y + more.y, text, self.lengths + more.lengths, self.scenes + more.scenes
+        )
 
     def inputs(self, model: Learner) -> Any:
         """What a model's encoder takes."""
@@ -120,16 +125,20 @@ class Data:
         sources = self.text.sources if self.text else [[]] * len(self.lengths)
         return np.array(["audit" in row for row in sources])
 
+    def words(self, i: int, variables: Iterable[int]) -> list[str]:
+        """The text of some variables of instance i; without any, their positions."""
+        return [self.text.tokens[i][t] if self.text else f"#{t}" for t in variables]
+
     def about(self, i: int, variables: list[int]) -> Record:
         """How a record names some variables."""
         about: Record = {"instance": i, "variables": variables}
         if self.text is not None:
-            about["tokens"] = [self.text.tokens[i][t][:_TOKEN_SHOWN] for t in variables]
+            about["tokens"] = [word[:_TOKEN_SHOWN] for word in self.words(i, variables)]
         return about
 
     def context(self, i: int) -> Record:
         """What lets a log find a sequence of tokens again after an edit."""
-        if self.text is None or scene_of(self.text, i) or len(self.text.text[i]) > _MOST_CONTEXT:
+        if self.text is None or self.scenes[i] or len(self.text.text[i]) > _MOST_CONTEXT:
             return {}
         return {"context": self.text.tokens[i]}
 
@@ -185,8 +194,9 @@ class Data:
     def _contents(self, of: str | None, which: slice) -> Iterator[bytes]:
         """What a digest covers of each instance."""
         if of == "tokens" and self.text is not None:
-            for i in range(len(self.text))[which]:
-                yield json.dumps(identifying(self.text, i)).encode()
+            for tokens, scene in zip(self.text.tokens[which], self.scenes[which], strict=True):
+                target = (scene or {}).get("target")  # a link means nothing without both sentences
+                yield json.dumps(tokens if target is None else [tokens, target]).encode()
         elif of in ("features", "parts"):
             yield from (_content(x, of) for x in self.features()[which])
 

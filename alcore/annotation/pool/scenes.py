@@ -4,7 +4,6 @@ A scene is that text for one instance. Its "view" names the part of the widget t
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from alcore.base.instances import Dataset
@@ -17,30 +16,10 @@ from alcore.structures.tree import Tree
 Scene = dict[str, Any]
 
 
-@dataclass(frozen=True, repr=False)
-class SceneTexts(Corpus):
-    """Text with a scene for each instance. Its tokens name the variables in the log and exports."""
-
-    scenes: list[Scene | None] = field(default_factory=list)
-
-    def __add__(self, more: Corpus) -> "SceneTexts":
-        added = [scene_of(more, i) for i in range(len(more))]
-        return SceneTexts(**vars(_plain(self) + _plain(more)), scenes=self.scenes + added)
-
-
-def scene_of(text: Corpus | None, i: int) -> Scene | None:
-    """The scene of instance i, if its tokens are not all there is to show."""
-    return text.scenes[i] if isinstance(text, SceneTexts) else None
-
-
-def identifying(text: Corpus, i: int) -> list[Any]:
-    """What a log knows instance i by. A link means something only with both its sentences."""
-    scene = scene_of(text, i) or {}
-    return [text.tokens[i], scene["target"]] if "target" in scene else text.tokens[i]
-
-
-def with_scenes(text: Any, structure: Structure | None, lengths: Sequence[int]) -> Corpus:
-    """What the user passed as `text=`, for instances that have these numbers of variables."""
+def with_scenes(
+    text: Any, structure: Structure | None, lengths: Sequence[int]
+) -> tuple[Corpus, list[Scene | None]]:
+    """From the user's `text=`, a token that names each of so many variables, and the scenes."""
     if isinstance(text, Dataset) and (text := getattr(text, "text", None)) is None:
         raise ValueError("this data set has no text; leave out text=")
     if isinstance(text, Bitext):
@@ -54,7 +33,7 @@ def with_scenes(text: Any, structure: Structure | None, lengths: Sequence[int]) 
     text = as_corpus(text)
     if isinstance(structure, Tree) and list(map(len, text.tokens)) != list(lengths):
         return _joined(map(_phrases, text.tokens))
-    return text
+    return text, [None] * len(text)
 
 
 def _links(source: list[str], target: list[str]) -> tuple[list[str], Scene]:
@@ -85,11 +64,6 @@ def _phrases(words: list[str]) -> tuple[list[str], Scene]:
     return phrases, {"view": "phrases", "words": words}
 
 
-def _joined(instances: Iterable[tuple[list[str], Scene]]) -> SceneTexts:
+def _joined(instances: Iterable[tuple[list[str], Scene]]) -> tuple[Corpus, list[Scene | None]]:
     pairs = list(instances)
-    plain = as_corpus([tokens for tokens, _ in pairs])
-    return SceneTexts(**vars(plain), scenes=[scene for _, scene in pairs])
-
-
-def _plain(text: Corpus) -> Corpus:
-    return Corpus(**{name: value for name, value in vars(text).items() if name != "scenes"})
+    return as_corpus([tokens for tokens, _ in pairs]), [scene for _, scene in pairs]

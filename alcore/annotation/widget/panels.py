@@ -5,12 +5,11 @@ from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
-from alcore.annotation.pool.scenes import scene_of
 from alcore.annotation.session import Session
 from alcore.annotation.state.trainer import Round
 from alcore.annotation.widget.agenda import Queue
 from alcore.annotation.widget.choices import Choices
-from alcore.annotation.widget.screen import View, parts, words_of
+from alcore.annotation.widget.screen import View, parts
 from alcore.base.learner import Learner
 from alcore.selection import stopping
 
@@ -92,21 +91,21 @@ def search(session: Session, word: str, label: str, count: int) -> View:
     """The latest `count` answers that gave this label to words that hold `word`; "" is any."""
     rows = list(islice(_matches(session, _folded(word.strip()), label), count + 1))
     choices = Choices.of(session.structure)
-    is_link = "target" in (scene_of(session.data.text, 0) or {})
+    is_link = "target" in (session.data.scenes[0] or {})
     labels = [choices.names[choices.nothing]] if is_link else list(choices.names.values())
     return {"rows": rows[:count], "more": len(rows) > count, "labels": labels}
 
 
 def _matches(session: Session, word: str, label: str) -> Iterator[View]:
-    text = session.data.text
+    data = session.data
     for record in session.actions():
         i, variables = record["instance"], record["variables"]
-        if record["event"] == "audit" or not variables or i >= len(session.data.lengths):
+        if record["event"] == "audit" or not variables or i >= len(data.lengths):
             continue
-        words = words_of(session, i, variables)
+        words = data.words(i, variables)
         if word not in _folded(" ".join(words)):
             continue
-        choices = Choices.of(session.structure, scene := scene_of(text, i))
+        choices = Choices.of(session.structure, data.scenes[i])
         found = parts(choices, words, dict(zip(variables, record["labels"], strict=True)))
         if label and not any(name == label and word in _folded(own) for own, name in found):
             continue
@@ -115,7 +114,7 @@ def _matches(session: Session, word: str, label: str) -> Iterator[View]:
             state = "undone" if record["undone"] else "skipped"
         else:
             state = "" if now == record["labels"] else "changed since"
-        around = text.tokens[i] if text and not scene else []
+        around = data.text.tokens[i] if data.text and not data.scenes[i] else []
         yield {
             "instance": i,
             "variables": variables,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
-from alcore.annotation.pool.scenes import scene_of
 from alcore.annotation.session import Session
 from alcore.annotation.state.answers import marked
 from alcore.annotation.state.sheet import Question, Row, named
@@ -23,12 +22,6 @@ PAGE = 500  # variables; the page in sight is sent, with the pages on either sid
 _DOCUMENTS_A_PAGE = 10
 _MOST_WORDS = 30  # that a question quotes
 _MARGINS = 2000  # enough to tell a margin's rank to a percent or two
-
-
-def words_of(session: Session, i: int, variables: Iterable[int]) -> list[str]:
-    """The text of some variables of instance i; without any, their positions."""
-    text = session.data.text
-    return [text.tokens[i][t] if text else f"#{t}" for t in variables]
 
 
 class Screen:
@@ -50,7 +43,7 @@ class Screen:
 
     def __init__(self, session: Session, question: Question, done: Round) -> None:
         self.session, self.question = session, question
-        self.scene, row = scene_of(session.data.text, question.instance), self.row
+        self.scene, row = session.data.scenes[question.instance], self.row
         self.choices = Choices.of(session.structure, self.scene)
         self.in_spans = self.choices.are_types or session.unit == "span"
         self.has_suggestions = done.has_basis and question.kind == "ask" and not row.is_held
@@ -109,7 +102,7 @@ class Screen:
         return {} if is_same else {"the model": dict(sorted(labels.items()))}
 
     def words(self, variables: Iterable[int]) -> list[str]:
-        return words_of(self.session, self.question.instance, variables)
+        return self.session.data.words(self.question.instance, variables)
 
     def targets(self) -> list[Range]:
         """What is pending, each with the rest of the span that is shown around it."""
