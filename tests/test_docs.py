@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,6 +48,8 @@ def users_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, content in USERS_FILES.items():
         Path(name).write_text(content, encoding="utf-8")
+    Path("mine").mkdir()
+    shutil.copy(ROOT / "figures" / "figure2.csv.gz", "mine")
 
 
 @pytest.mark.usefixtures("users_folder")

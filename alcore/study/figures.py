@@ -10,7 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from alcore._utils.checks import one_of
 from alcore.study import plots
@@ -96,6 +96,10 @@ def _paper(
         if len(ys) == 2:
             _panel(twin := ax.twinx(), table, "", ys[1], start=START, queries=queries)
             _stack(ax, twin)
+        if figure.get_figwidth() > 3 * columns:
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    for band in (band for ax in figure.axes for band in ax.collections):
+        band.set_alpha(0.1)
     for ax in axes[len(panels) :]:
         ax.set_visible(False)
     _legend(figure, axes[: len(panels)])

@@ -163,9 +163,10 @@ def curves(
     """
     x, y, shown = x or effort(table), y or quality(table), []
     overlap = overlap_of(table, overlap)
-    left = max(start * table[x].max(), table[x].min())
     looks = {name: style(name, number) for number, name in enumerate(table["query"].unique())}
     looks = {name: look for name, look in looks.items() if queries is None or name in queries}
+    marks = _reached(table, x, y, looks) if lines and "random" in set(table["query"]) else {}
+    left = max(min([start * table[x].max(), *(0.8 * at for at in marks.values())]), table[x].min())
     for name, look in looks.items():
         group = table[table["query"] == name]
         spent, heights = by_round(group, x).mean(axis=1), by_round(group, y)
@@ -173,8 +174,8 @@ def curves(
         _line(ax, tidy.index.get_level_values(0), tidy, overlap, **look)
         mean = heights.mean(axis=1)
         shown += [np.interp(left, spent, mean), *mean[spent >= left]]
-    if lines and "random" in set(table["query"]):
-        _mark_savings(ax, mean_curves(table), x, y, looks)
+    for name, at in marks.items():
+        ax.axvline(at, color=looks[name]["color"], linestyle=looks[name]["linestyle"], linewidth=1)
     margin = 0.06 * np.ptp(shown) or 0.01
     ax.set(xscale="log", xlim=(left, table[x].max() * 1.03), title=plain(title))
     ax.set(ylim=(min(shown) - margin, max(shown) + margin))
@@ -222,12 +223,12 @@ def _line(ax: Axes, x: Any, y: Any, overlap: float, **look: Any) -> None:
     sns.lineplot(x=x, y=y, errorbar=errorbar(overlap), err_kws=shade, legend=False, ax=ax, **look)
 
 
-def _mark_savings(ax: Axes, means: pd.DataFrame, x: str, y: str, looks: dict[str, Any]) -> None:
+def _reached(table: pd.DataFrame, x: str, y: str, queries: Iterable[str]) -> dict[str, float]:
+    """Where each query's mean curve first has the best score of random's, if it ever does."""
+    means = mean_curves(table)
     best = means.groupby("query")[y].max()
     needed = labels_needed(means, best["random"], x=x, y=y).iloc[0]
-    for name, look in looks.items():
-        if name != "random" and best[name] >= best["random"]:
-            ax.axvline(needed[name], **look | {"label": None, "linewidth": 1})
+    return {q: needed[q] for q in queries if q != "random" and best[q] >= best["random"]}
 
 
 def _ticks(span: float, ax: Axes) -> tuple[int, ...]:

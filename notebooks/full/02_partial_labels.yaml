@@ -1,4 +1,10 @@
+kappas: [0, 0.3, 1]
 n: 10000
 folds: 5
-seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 every: 1
+queries: [random, local, local_c]
+update: thick
+bias: false
+beam: 0
+seed: 0
+seeds: []

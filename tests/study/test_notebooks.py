@@ -28,6 +28,11 @@ ROOT = Path(__file__).parents[2]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 
+def shipped_figures(path):
+    """The paper's figures have further draws only if a user asks for them."""
+    return [name for name in batch.saved(path, "save") if not re.fullmatch(r"figure\d_draws", name)]
+
+
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_is_executed_and_its_links_hold(path):
     cells = nbformat.read(path, 4).cells
@@ -42,7 +47,7 @@ def test_notebook_is_executed_and_its_links_hold(path):
     for link in re.findall(r"\]\(((?!http)[^)#]+)", prose):
         assert (path.parent / link).exists()
     source = "".join(cell.source for cell in code)
-    for name in batch.saved(path, "save"):
+    for name in shipped_figures(path):
         assert f'study.show("{name}")' in source
     if batch.saved(path, "save"):  # it ends on sentences that come from the stored results
         assert "study.stored(" in code[-1].source
@@ -55,7 +60,7 @@ def test_committed_results_come_from_the_full_scale_parameters(path):
     wanted = yaml.safe_load(full.read_text()) if full.exists() else {}
     assert wanted.keys() <= papermill.inspect_notebook(str(path)).keys()
     listed = json.loads((ROOT / "figures" / "manifest.json").read_text())["results"]
-    for name in batch.saved(path, "save"):
+    for name in shipped_figures(path):
         assert wanted.items() <= listed[name]["parameters"].items()
         for file in listed[name]["files"]:
             assert (ROOT / "figures" / file).stat().st_size
@@ -114,6 +119,21 @@ def test_a_sweep_saves_a_figure_and_a_table_with_the_column_kappa(tmp_path):
     assert set(read_table(tmp_path / "results" / "figure2.csv")["kappa"]) == {0.1, 0.6}
     assert (tmp_path / "results" / "figure2.png").stat().st_size > 10_000
     assert not (tmp_path / "results" / "figure2_draws.csv").exists()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS[1:4], ids=lambda path: path.stem)
+def test_only_the_full_scale_run_is_captioned_as_the_papers_figure(path):
+    def heading(**given):
+        cell = batch.code(path, "parameters")
+        exec(cell, names := {"In": ["", cell]})
+        return study.Study(names | given).heading("Figure", path.stem)
+
+    full = yaml.safe_load((path.parent / "full" / f"{path.stem}.yaml").read_text())
+    assert heading(**full) == "Figure"
+    assert heading(**full | {"beam": 50}) == "A run with its own parameters: beam = 50."
+    assert "Figure" not in heading()
+    assert re.findall(r".*Figure.*", batch.code(path))[0].startswith("heading = study.heading(")
+    assert batch.code(path).count("Figure") == 1
 
 
 def test_a_quick_verdict_with_several_workers_leaves_the_figures_alone(tmp_path, monkeypatch):

@@ -130,7 +130,7 @@ def test_bad_kappas_are_named(kappas):
 
 def test_the_stored_orderings_follow_from_the_stored_curves():
     claims = read_table(FIGURES / "verdict_readings.csv").set_index(["reading", "claim"])
-    main = read_table(FIGURES / "figure2_draws.csv").assign(reading="main")
+    main = read_table(FIGURES / "verdict.csv").assign(reading="main")
     curves = pd.concat([main, read_table(FIGURES / "verdict_other_curves.csv.gz")])
     for reading, table in curves.query("dataset == 'kappa=0' and unit == 'variable'").groupby(
         "reading"
