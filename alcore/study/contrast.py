@@ -2,11 +2,13 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot as plt
 from matplotlib.figure import Figure
+from pandas.api.types import is_string_dtype
 
 from alcore._utils.arrays import Floats
 from alcore.study import plots
@@ -32,12 +34,15 @@ def compare(
     overlap: float | None = None,
     plot: bool | str | PathLike[str] = False,
 ) -> pd.DataFrame:
-    """Set each query of one experiment against a baseline, fold by fold.
+    """Set each query against a baseline, fold by fold.
 
-    Curves are compared on the stretch of `x` that all of them cover.
+    Curves are compared on the stretch of `x` that all of them cover. If columns of text, such as
+    `dataset` or `task`, tell several experiments apart, each is compared on its own, and those
+    columns lead the index.
 
     Args:
-        curves: as `simulate` returns them, with two or more folds.
+        curves: as `simulate` returns them, with two or more folds. Or the leaderboard's table,
+            whose columns `answers`, `score` and `overlap` are then the defaults.
         baseline: the query that the others are measured against.
         x: the column of effort, such as "cost" or "words_read"; by default the units asked for.
         y: the column of quality, from 0 to 1; by default "f1" if there is one, else "accuracy".
@@ -56,34 +61,78 @@ def compare(
           score with which the baseline's ends, and a 95 % bootstrap interval over the folds.
           It is NaN if the curve does not get there.
     """
-    y, overlap = y or quality(curves), overlap_of(curves, overlap)
-    grid, heights = _on_one_grid(curves, baseline, x or _effort(curves), y)
-    weights = _trapezoid(grid)
-    areas = pd.DataFrame({query: 100 * table @ weights for query, table in heights.items()})
+    if keys := _experiments(curves):
+        if plot is not False:
+            raise ValueError(f"a plot shows one experiment; select one by {', '.join(keys)}")
+        options: dict[str, Any] = {"baseline": baseline, "x": x, "y": y, "overlap": overlap}
+        tables = {key: compare(own, **options) for key, own in curves.groupby(keys, sort=False)}
+        return pd.concat(tables, names=keys)
+    x, y, overlap = _measures(curves, x, y, overlap)
+    grid, heights = _on_one_grid(curves, baseline, x, y)
+    areas = _areas(grid, heights)
     gains = areas.drop(columns=baseline).sub(areas[baseline], axis=0)
-    tests = holm(claim("", query, "", gains[query], overlap=overlap) for query in gains)
-    names = {"mean": "gain", "low": "gain low", "high": "gain high", "p_holm": "p (Holm)"}
     saved = {query: _saved(grid, heights[query], heights[baseline], overlap) for query in gains}
     table = pd.concat(
         [
             areas.mean().rename("area"),
-            tests.set_index("claim")[list(names)].rename(columns=names),
+            _tested(gains, overlap),
             pd.DataFrame(saved, index=["saved", "saved low", "saved high"]).T,
         ],
         axis=1,
     )
     table = table.sort_values("area", ascending=False, kind="stable").rename_axis("query")
     if plot is not False:
-        order = table.index.drop(baseline)
-        figure = _figure(curves, gains[order], baseline, x or _effort(curves), y, overlap)
+        figure = _figure(curves, gains[table.index.drop(baseline)], baseline, x, y, overlap)
         if plot is not True:
             figure.savefig(Path(plot).expanduser(), dpi=200)
             plt.close(figure)
     return table
 
 
-def _effort(curves: pd.DataFrame) -> str:
-    return "n_answers" if (curves["unit"] == "span").any() else effort(curves)
+def gains_over(curves: pd.DataFrame, baseline: str, x: str) -> pd.DataFrame:
+    """The gains of `compare` and their tests, the largest first, without its slow bootstrap."""
+    x, y, overlap = _measures(curves, x, None, None)
+    areas = _areas(*_on_one_grid(curves, baseline, x, y))
+    gains = areas.drop(columns=baseline).sub(areas[baseline], axis=0)
+    return _tested(gains, overlap).sort_values("gain", ascending=False, kind="stable")
+
+
+def _experiments(curves: pd.DataFrame) -> list[str]:
+    """If the curves mix experiments, the columns of text that tell those apart."""
+    if not curves.duplicated(["fold", "query", "round"]).any():
+        return []
+    texts = [name for name in curves if is_string_dtype(curves[name]) and name != "query"]
+    keys = [name for name in texts if curves[name].nunique() > 1 and curves[name].notna().all()]
+    if (
+        "unit" in keys
+        and not curves.duplicated([*{*keys, "query"} - {"unit"}, "fold", "round"]).any()
+    ):
+        keys.remove("unit")  # it follows from the others
+    return keys
+
+
+def _measures(
+    curves: pd.DataFrame, x: str | None, y: str | None, overlap: float | None
+) -> tuple[str, str, float]:
+    """What is given, or else the defaults. The leaderboard's table has its own columns for them."""
+    if "score" in curves and "accuracy" not in curves:
+        x, y = x or "answers", y or "score"
+        if overlap is None and "overlap" in curves:
+            overlap = curves["overlap"].max()
+    x = x or ("n_answers" if (curves["unit"] == "span").any() else effort(curves))
+    return x, y or quality(curves), overlap_of(curves, overlap)
+
+
+def _areas(grid: Floats, heights: dict[str, Floats]) -> pd.DataFrame:
+    """Each curve's mean height in percent: folds down, queries across."""
+    weights = _trapezoid(grid)
+    return pd.DataFrame({query: 100 * table @ weights for query, table in heights.items()})
+
+
+def _tested(gains: pd.DataFrame, overlap: float) -> pd.DataFrame:
+    tests = holm(claim("", query, "", gains[query], overlap=overlap) for query in gains)
+    names = {"mean": "gain", "low": "gain low", "high": "gain high", "p_holm": "p (Holm)"}
+    return tests.set_index("claim")[list(names)].rename(columns=names).rename_axis("query")
 
 
 def _on_one_grid(

@@ -50,6 +50,18 @@ def test_the_table_and_its_figure_go_into_a_paper(tmp_path):
     assert table.loc["poor", "gain low"] < compare(curves()).loc["poor", "gain low"]
 
 
+def two_tasks():
+    table = pd.concat([curves().assign(task="near"), curves({"a_$b": 2}).assign(task="far")])
+    table.attrs["overlap"] = 0.25
+    return table
+
+
+def test_experiments_that_a_column_tells_apart_are_compared_each_on_its_own():
+    table = compare(two_tasks())
+    assert table.index.names == ["task", "query"]
+    pd.testing.assert_frame_equal(table.loc["far"], compare(curves({"a_$b": 2}), overlap=0.25))
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
@@ -58,6 +70,7 @@ def test_the_table_and_its_figure_go_into_a_paper(tmp_path):
         (curves().query("fold == 0"), {}, "two folds"),
         (curves().query("fold > 0 or query == 'random'"), {}, "no curve for fold 0"),
         (pd.concat([curves(), curves()]), {}, "mix several experiments"),
+        (two_tasks(), {"plot": True}, "select one by task"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(table, options, message):
