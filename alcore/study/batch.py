@@ -70,7 +70,8 @@ def run(
 
     `name` is what the messages call this run, and `redraw` the folder of its tables, if any.
     """
-    start, copy = time.monotonic(), out / "notebooks" / path.name
+    start, failure = time.monotonic(), None
+    copy = out / "notebooks" / path.name
     machinery = {"out": str(out.absolute()), "jobs": jobs, "progress": True}
     given = {key: value for key, value in machinery.items() if key in declared(path)}
     try:
@@ -93,11 +94,12 @@ def run(
         with atomic_write(copy) as scratch:
             scratch.write_text(text, "utf-8")
     except papermill.PapermillExecutionError as error:
-        return f"{name} failed: {error.ename}: {error.evalue}"
+        failure = f"{name} failed: {error.ename}: {error.evalue}"
     except (RuntimeError, ValueError) as error:  # the kernel died, or a file is in the way
-        return f"{name} failed: {error}"
-    print(f"{name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
-    return None
+        failure = f"{name} failed: {error}"
+    ending = "\nIt failed after" if failure else f"{name} took"  # a bar may be left unfinished
+    print(f"{ending} {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return failure
 
 
 def refuse_own_notebook(path: Path) -> None:
