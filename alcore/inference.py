@@ -5,7 +5,9 @@
 `scores[t, k]` is f_k(x, t), and -inf forbids a label. There are three ways to the maximum:
 
 - `scan`, where the legal labellings are few. `cells` lists them end to end, and `members` are the
-  variables that they label. The same list gives max-marginals and probabilities.
+  variables that they label. The same list gives max-marginals and probabilities. On a large pool
+  this code runs on eight instances at once, which is why it writes `if_above(a, b, x, y)` for
+  `x if a > b else y`.
 - `search`, which is exact for any number of them.
 - `beam_search`, the paper's own, which is approximate.
 
@@ -19,6 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alcore._native.compiled import check_signals, helper, inlined
+from alcore._native.lanes import if_above, larger
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base.automata import (
     START,
@@ -29,22 +32,17 @@ from alcore.base.automata import (
     newest_path,
     next_best,
 )
-from alcore.base.spaces import larger
 
 
 @inlined
-def scan(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Ints) -> float:
-    """ŷ_C by scoring every legal labelling. Returns its score, or -inf if there is none."""
+def scan(cells: NDArray[np.uint32], members: Ints, scores: Floats) -> tuple[int, float]:
+    """ŷ_C by scoring every legal labelling: where it starts in `cells`, and its score or -inf."""
     best, top = 0, -np.inf
-    for row in range(0, len(cells), 4 * len(members)):  # four labellings at a time, for speed
-        rows, totals = four_totals(cells, row, members, scores)
-        for r in range(4):
-            best = rows[r] if totals[r] > top else best
-            top = larger(top, totals[r])
-    if top > -np.inf:
-        for j, t in enumerate(members):
-            out[t] = cells[best + j]
-    return top
+    for row in range(0, len(cells), len(members)):
+        total = row_total(cells, row, members, scores)
+        best = if_above(total, top, row, best)
+        top = larger(top, total)
+    return best, top
 
 
 @inlined
@@ -57,35 +55,16 @@ def row_total(cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats
 
 
 @inlined
-def four_totals(
-    cells: NDArray[np.uint32], row: int, members: Ints, scores: Floats
-) -> tuple[tuple[int, int, int, int], tuple[float, float, float, float]]:
-    """Four rows from `row` on and their `row_total`s, added side by side. The last may repeat."""
-    n = len(members)
-    last = len(cells) - n
-    rows = row, min(row + n, last), min(row + 2 * n, last), min(row + 3 * n, last)
-    a = b = c = d = 0.0
-    for j in range(n):
-        t = np.uint64(members[j])
-        a += scores[t, cells[np.uint64(rows[0] + j)]]
-        b += scores[t, cells[np.uint64(rows[1] + j)]]
-        c += scores[t, cells[np.uint64(rows[2] + j)]]
-        d += scores[t, cells[np.uint64(rows[3] + j)]]
-    return rows, (a, b, c, d)
-
-
-@inlined
 def scan_marginals(cells: NDArray[np.uint32], members: Ints, scores: Floats, out: Floats) -> None:
     """`out[t, k]`: the best score of a legal labelling with label k at t, in one pass."""
     for t in members:
         for k in range(out.shape[1]):
             out[t, k] = -np.inf
-    for row in range(0, len(cells), 4 * len(members)):
-        rows, totals = four_totals(cells, row, members, scores)
+    for row in range(0, len(cells), len(members)):
+        total = row_total(cells, row, members, scores)
         for j in range(len(members)):
-            for r in range(4):
-                cell = np.uint64(members[j]), cells[np.uint64(rows[r] + j)]
-                out[cell] = larger(out[cell], totals[r])
+            cell = np.uint64(members[j]), cells[np.uint64(row + j)]
+            out[cell] = larger(out[cell], total)
 
 
 @inlined

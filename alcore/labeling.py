@@ -2,6 +2,7 @@
 
 `Labeling` and `LabelingSpace.decode` are what a reader of the paper needs. The rest of a *space*,
 which is a structure bound to some instances, gets max-marginals from the same two solvers.
+`Alike`, at the end, only saves time.
 """
 
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alcore._native.compiled import check_signals, inlined
+from alcore._native.lanes import HAS_LANE_TABLES, WIDTH, as_lanes, store
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore._utils.checks import whole_number
 from alcore.base import spaces
@@ -24,6 +26,7 @@ from alcore.inference import scan, scan_marginals, scan_sums, search, sum_alone
 
 MOST_TO_LIST = 20_000  # labellings that are worth checking one by one
 MOST_TO_SCAN = 128  # legal labellings for which a scan is faster than a compiled search
+LEAST_ALIKE = 64  # instances that are worth the kernels of `Alike`
 
 
 class Labeling(Structure):
@@ -113,8 +116,8 @@ class FreeSpace(NamedTuple):
     every_label: NDArray[np.uint32]
 
     @property
-    def independent(self) -> bool:
-        return True
+    def as_one(self) -> "FreeSpace":
+        return self
 
     def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
         total = 0.0
@@ -189,14 +192,15 @@ class LabelingSpace(NamedTuple):
         return not isinstance(getattr(self.searcher, "rules", None), PythonRules)
 
     @property
-    def shared_table(self) -> NDArray[np.uint32] | None:
-        """The legal labellings as rows, if every instance is one group and has the same ones."""
-        first, end = self.table[0] if len(self.table) else (0, 0)
-        whole = (np.diff(self.first_group) == 1).all()
-        if first == end or not whole or (self.table != self.table[0]).any():
+    def as_one(self) -> "Alike | None":
+        """Many instances that are each one group, and all scan the same labellings."""
+        many = HAS_LANE_TABLES and len(self.table) >= LEAST_ALIKE
+        if not many or (np.diff(self.first_group) != 1).any():
             return None
-        rows = self.cells[first:end].reshape(-1, self.starts[1])
-        return rows if len(rows) <= MOST_TO_SCAN else None
+        first, end = self.table[0]
+        if first == end or (self.table != self.table[0]).any():
+            return None
+        return Alike(self.cells[first:end], np.arange(self.starts[1]))
 
     def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
         total = 0.0
@@ -207,7 +211,12 @@ class LabelingSpace(NamedTuple):
                 clock = check_signals(clock)
                 total += spaces.decode(self.searcher, g, scores, joint, out)
             else:
-                total += scan(cells, members, scores, out)
+                row, top = scan(cells, members, scores)
+                if top == -np.inf:
+                    return top
+                for j, t in enumerate(members):
+                    out[t] = cells[row + j]
+                total += top
         return total
 
     def max_marginals(self, i: int, scores: Floats, joint: Floats, out: Floats) -> None:
@@ -265,3 +274,56 @@ def group(space: LabelingSpace, g: int) -> tuple[Ints, NDArray[np.uint32]]:
     """The variables of a group, and its legal labellings if they are listed."""
     members = space.members[space.starts[g] : space.starts[g + 1]]
     return members, space.cells[space.table[g, 0] : space.table[g, 1]]
+
+
+class Alike(NamedTuple):
+    """A whole pool as one instance, if all its instances have the same legal labellings.
+
+    The scan then takes the scores of `WIDTH` instances at once, one in each lane of the processor.
+    """
+
+    cells: NDArray[np.uint32]
+    members: Ints
+
+    def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
+        n, total = len(self.members), 0.0
+        block, found = np.zeros((n, scores.shape[1], WIDTH)), np.empty((2, WIDTH))
+        clock = 0
+        for first in range(0, len(scores), n * WIDTH):
+            clock = check_signals(clock)
+            size = side_by_side(scores, first, block)
+            rows, tops = scan(self.cells, self.members, as_lanes(block))
+            store(found, 0, 0, rows)
+            store(found, 1, 0, tops)
+            for b in range(size):
+                for j in range(n):
+                    out[first + b * n + j] = self.cells[np.int64(found[0, b]) + j]
+                total += found[1, b]
+        return total
+
+    def rivals(
+        self, i: int, scores: Floats, joint: Floats, best: Ints, rival: Ints, margin: Floats
+    ) -> None:
+        n = len(self.members)
+        block = np.zeros((n, scores.shape[1], WIDTH))
+        marginals = np.empty_like(block)
+        clock = 0
+        for first in range(0, len(scores), n * WIDTH):
+            clock = check_signals(clock)
+            size = side_by_side(scores, first, block)
+            scan_marginals(self.cells, self.members, as_lanes(block), as_lanes(marginals))
+            for b in range(size):
+                own = slice(first + b * n, first + (b + 1) * n)
+                spaces.read_rivals(range(n), marginals[:, :, b], best[own], rival[own], margin[own])
+
+
+@inlined
+def side_by_side(scores: Floats, first: int, block: Floats) -> int:
+    """Fill `block[t, k, instance]` with the scores from row `first` on; return how many fit."""
+    n, n_labels, width = block.shape
+    size = min(width, (len(scores) - first) // n)
+    for b in range(size):
+        for t in range(n):
+            for k in range(n_labels):
+                block[t, k, b] = scores[np.uint64(first + b * n + t), k]
+    return size

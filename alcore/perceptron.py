@@ -24,7 +24,7 @@ from alcore._utils.checks import number, one_of, whole_number
 from alcore.base import spaces
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
-from alcore.base.rows import MOST_LABELS, Packed, Rows, entries, move, score_rows, sum_of_squares
+from alcore.base.rows import Rows, entries, move, score_rows, sum_of_squares
 from alcore.base.spaces import UNKNOWN, Space
 from alcore.base.structure import Structure
 
@@ -37,7 +37,7 @@ class Data(NamedTuple):
     `allowed` has no rows if every label is allowed everywhere.
     """
 
-    rows: Any  # `Rows` or `Packed`
+    rows: Any  # from `Batch.fastest_rows`
     offsets: Ints
     allowed: Flags
     known: Ints
@@ -255,13 +255,13 @@ class Perceptron(Learner):
 
 
 def set_up(problem: Problem, order: Ints, average: bool) -> tuple[Data, Weights, Scratch]:
-    """What a loop starts with, with packed rows if they suit the problem. The weights are 0."""
+    """What a loop starts with. The weights are 0."""
     batch, n_labels = problem.batch, problem.allowed.shape[1]
-    rows: Rows | Packed = batch.rows
-    shape = batch.matrix.shape[1], n_labels
-    ours = isinstance(problem.space, tuple) and not problem.structure.own_loss
-    if ours and n_labels <= MOST_LABELS and batch.packed is not None:
-        rows, shape = batch.packed.with_labels(n_labels), (shape[0] + 1, MOST_LABELS)
+    rows: Any
+    if isinstance(problem.space, tuple) and not problem.structure.own_loss:
+        rows, shape = batch.fastest_rows(n_labels)
+    else:  # Python runs the loop, and needs the general form
+        rows, shape = batch.rows, (batch.matrix.shape[1], n_labels)
     if average and 8 * shape[0] * shape[1] < LARGE_PAGES:  # the two together may get them
         local, lag = np.zeros((2, *shape))
     else:

@@ -1,8 +1,7 @@
 """Querying functions. Each gives every candidate a priority; the lowest is asked first.
 
-Section numbers are those of Roth & Small (2006). The queries for batches and prices are in
-`selection.diversity`, the one for spans in `selection.reading`, and those of later papers in
-`selection.baselines`.
+Section numbers are those of Roth & Small (2006). The units in `selection.units` bring the queries
+that are not from the paper, and `QUERIES[unit]` lists them all.
 
 A query reads arrays of the `Pool`, each with a row for every variable t:
 
@@ -13,14 +12,12 @@ A query reads arrays of the `Pool`, each with a row for every variable t:
 """
 
 import numpy as np
-from scipy.special import entr
 
 from alcore._utils.arrays import Floats, Ints
 from alcore._utils.checks import one_of
-from alcore.selection.baselines import badge, committee, core_set, density, mnlp
-from alcore.selection.diversity import diverse, value_for_money
 from alcore.selection.pool import Pool, Query
-from alcore.selection.reading import worth_reading
+from alcore.selection.units import FOR_ANY_UNIT, UNITS
+from alcore.selection.units import NEED_PROBABILITIES as NEED_PROBABILITIES
 
 
 def random(pool: Pool) -> Floats:
@@ -90,55 +87,22 @@ def min_local_c(pool: Pool, reading: str = "rival") -> Floats:
     return pool.min(local_c(pool, reading))
 
 
-def max_marginal(pool: Pool) -> Floats:
-    """The best feasible total, less the best feasible total with this variable changed."""
-    return pool.margin
-
-
-def entropy(pool: Pool) -> Floats:
-    """Highest entropy first: of a variable's marginal, or the mean of that over an instance."""
-    certainty = -entr(pool.probabilities).sum(axis=1)
-    return pool.mean(certainty) if pool.unit == "instance" else certainty
-
-
-def least_confidence(pool: Pool) -> Floats:
-    """The probability of the prediction, for a variable or for a whole instance."""
-    if pool.unit == "instance":
-        return pool.confidence
-    return _at(pool.probabilities, pool.prediction)
-
-
-_EITHER = {
-    "random": random,
-    "value_for_money": value_for_money,
-    "entropy": entropy,
-    "least_confidence": least_confidence,
-    "committee": committee,
-    "density": density,
-    "core_set": core_set,
-    "badge": badge,
+_OF_THE_PAPER: dict[str, dict[str, Query]] = {
+    "instance": {"global": global_margin, "mean_local_c": mean_local_c, "min_local_c": min_local_c},
+    "variable": {"binary": binary, "multiclass": multiclass, "local": local, "local_c": local_c},
 }
-NEED_PROBABILITIES = (entropy, least_confidence, mnlp, density, badge)
-
 QUERIES: dict[str, dict[str, Query]] = {
-    "instance": {
-        **_EITHER,
-        "global": global_margin,
-        "mean_local_c": mean_local_c,
-        "min_local_c": min_local_c,
-        "mnlp": mnlp,
-    },
-    "variable": {
-        **_EITHER,
-        "binary": binary,
-        "multiclass": multiclass,
-        "local": local,
-        "local_c": local_c,
-        "max_marginal": max_marginal,
-        "diverse": diverse,
-    },
-    "span": {**_EITHER, "max_marginal": max_marginal, "diverse": worth_reading},
+    name: {"random": random, **FOR_ANY_UNIT, **_OF_THE_PAPER.get(name, {}), **unit.queries}
+    for name, unit in UNITS.items()
 }
+
+
+def __getattr__(name: str) -> Query:
+    """The queries that the units bring are functions of this module too."""
+    for queries in QUERIES.values():
+        if name in queries:
+            return queries[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def resolve(query: str | Query, unit: str) -> Query:

@@ -4,12 +4,15 @@ This is the only file that uses Numba's private interfaces, and it is imported o
 `compiled.TUNED`. Kernels reach it through `alcore._native.compiled.tuned`.
 """
 
+import operator
 from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.core.typeconv import Conversion
+from numba.extending import intrinsic, lower_cast, models, overload, register_model
+from numba.np.arrayobj import populate_array
 
 WIDTH = 8
 _DOUBLES, _WORD = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
@@ -65,8 +68,13 @@ def reraise(_: Any) -> Any:
 
 
 class _LanesType(types.Type):
+    """A number that meets lanes is repeated in all of them."""
+
     def __init__(self) -> None:
         super().__init__("Lanes")
+
+    def can_convert_from(self, typingctx: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Integer | types.Float) else None
 
 
 _LANES = _LanesType()
@@ -78,6 +86,11 @@ def _repeated(builder: Any, value: Any) -> Any:
     for lane in range(WIDTH):
         vector = builder.insert_element(vector, value, _WORD(lane))
     return vector
+
+
+@lower_cast(types.Number, _LanesType)
+def _from_number(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> Any:
+    return _repeated(builder, context.cast(builder, value, kind, types.float64))
 
 
 def _access(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
@@ -183,15 +196,53 @@ def store_four(_: Any, table: Any, row: Any, values: Any) -> Any:
 
 
 @intrinsic
-def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+def as_lanes(_: Any, table: Any) -> Any:
+    result = types.Array(_LANES, 2, "C", aligned=False)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        given = context.make_array(table)(context, builder, args[0])
+        view = context.make_array(result)(context, builder)
+        shape = cgutils.unpack_tuple(builder, given.shape)[:2]
+        strides = cgutils.unpack_tuple(builder, given.strides)[:2]
+        data = builder.bitcast(given.data, view.data.type)
+        populate_array(view, data, shape, strides, strides[1], given.meminfo)
+        context.nrt.incref(builder, table, args[0])
+        return view._getvalue()
+
+    if (table.dtype, table.ndim, table.layout) == (types.float64, 3, "C"):
+        return result(table), emit
+
+
+@intrinsic
+def if_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
 
-    return _LANES(*[_LANES] * 4), emit
+    if _LANES in (a, b):
+        return _LANES(*[_LANES] * 4), emit
+    kind = typing.unify_types(then, otherwise)
+    return kind(types.float64, types.float64, kind, kind), emit
+
+
+if_above = if_greater  # whose plain forms differ: one takes numbers, and the other tuples
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", b, a), b, a)
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        # LLVM would turn a `select` between a load and a store into a slow masked store.
+        prototype = ir.FunctionType(_DOUBLES, [_DOUBLES, _DOUBLES])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.maxnum.v8f64")
+        return builder.call(function, args, fastmath=("nnan",))
+
+    if _LANES in (a, b):
+        return _LANES(_LANES, _LANES), emit
+    kind = types.float64
+    return kind(kind, kind), lambda _, builder, __, args: _larger(builder, *args)
 
 
 def _across(combine: Any) -> Any:
@@ -227,6 +278,13 @@ def _pairwise(emit: Any) -> Any:
 
 add, multiply = _pairwise(ir.IRBuilder.fadd), _pairwise(ir.IRBuilder.fmul)
 maximum = _pairwise(_larger)
+
+
+@overload(operator.add, strict=False, jit_options={"forceinline": True})
+@overload(operator.iadd, strict=False, jit_options={"forceinline": True})
+def _plus(a: Any, b: Any) -> Any:
+    if _LANES in (a, b):
+        return lambda a, b: add(a, b)
 
 
 def c_function(name: str, result: Any, *parameters: Any) -> Any:

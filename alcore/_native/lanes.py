@@ -9,11 +9,13 @@ from math import factorial
 from typing import Any
 
 import numpy as np
+from numba import config
 
-from alcore._native.compiled import inlined, tuned
+from alcore._native.compiled import TUNED, inlined, tuned
 
 WIDTH = 8
 Lanes = Any
+HAS_LANE_TABLES = TUNED and not vars(config)["DISABLE_JIT"]  # whether kernels have `as_lanes`
 
 
 @tuned
@@ -79,6 +81,27 @@ def store_four(table: Any, row: int, values: Lanes) -> None:
 def if_greater(a: Lanes, b: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
     x = [then[lane] if a[lane] > b[lane] else otherwise[lane] for lane in range(WIDTH)]
     return x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]
+
+
+@tuned
+def as_lanes(table: Any) -> Any:
+    """A C-ordered `[row, column, WIDTH]` array as a table with lanes in each cell.
+
+    Code for numbers then runs on all the lanes at once, if it uses only `+`, `if_above` and
+    `larger` on them.
+    """
+    return table
+
+
+@tuned
+def if_above(a: float, b: float, then: Any, otherwise: Any) -> Any:
+    return then if a > b else otherwise
+
+
+@tuned
+def larger(a: float, b: float) -> float:
+    """One instruction, where `max` would also look for NaN."""
+    return b if b > a else a
 
 
 @tuned

@@ -1,4 +1,4 @@
-"""Plumbing that any program needs: checks, limits, files, caches, workers and array types.
+"""Plumbing that any program needs: checks, files, caches, workers and array types.
 
 It imports nothing else of alcore.
 """

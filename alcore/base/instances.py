@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from alcore._utils.arrays import Ints, Label
-from alcore.base.rows import Dense, Matrix, Packed, Rows, pack, rows_of
+from alcore._utils.arrays import Floats, Ints, Label
+from alcore.base.rows import MOST_LABELS, Dense, Matrix, Packed, Rows, all_scores, pack, rows_of
 
 if TYPE_CHECKING:
     from alcore.base.structure import Structure
@@ -123,6 +123,20 @@ class Batch:
     def n_part_features(self) -> int:
         return 0 if self.parts is None else int(self.parts.matrix.shape[1])
 
+    @property
+    def has_suggestions(self) -> bool:
+        """Whether it holds labels from elsewhere, which a learner can start from."""
+        return False
+
+    @property
+    def same_text(self) -> Ints | None:
+        """If it was made from text, a number for each instance that its copies share."""
+        return None
+
+    def vectors(self, variables: Ints) -> np.ndarray:
+        """`[variable, dimension]`: what a pretrained encoder adds to the features, if any does."""
+        return np.empty((len(variables), 0))
+
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
@@ -151,8 +165,24 @@ class Batch:
     def rows(self) -> Rows:
         return rows_of(self.matrix)
 
+    def fastest_rows(self, n_labels: int) -> tuple[Rows | Packed, tuple[int, int]]:
+        """`rows`, packed if they can be, and the shape that zeros must pad the weights to."""
+        n_features = self.matrix.shape[1]
+        if n_labels > MOST_LABELS or self._packed is None:
+            return self.rows, (n_features, n_labels)
+        return self._packed._replace(labels=tuple(range(n_labels))), (n_features + 1, MOST_LABELS)
+
+    def scores(self, weights: Floats) -> Floats:
+        """`[variable, label]`: the features times the weights."""
+        n_features, n_labels = weights.shape
+        rows, shape = self.fastest_rows(n_labels)
+        if shape != weights.shape:
+            given, weights = weights, np.zeros(shape)
+            weights[:n_features, :n_labels] = given
+        return all_scores(rows, weights, np.empty((self.n_variables, n_labels)))
+
     @cached_property
-    def packed(self) -> Packed | None:
+    def _packed(self) -> Packed | None:
         return pack(self.matrix)
 
     @cached_property

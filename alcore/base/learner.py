@@ -14,10 +14,8 @@ from alcore._utils.arrays import Floats, Ints
 from alcore.base.encoding import Encoder
 from alcore.base.instances import Batch
 from alcore.base.problem import Problem, warn_relaxed
-from alcore.base.rows import MOST_LABELS, all_scores, with_spare_row
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
-from alcore.base.words import WordBatch
 
 
 class Learner(BaseEstimator):
@@ -32,6 +30,7 @@ class Learner(BaseEstimator):
 
     Attributes:
         probabilistic: whether it has `posterior_of`.
+        reads_text: whether it takes tokens in place of features.
         weights_: `[feature, label]`; column y is the paper's α^y.
         joint_: the weights of the parts that span several variables.
         n_relaxed_: the number of training instances whose labels break a rule.
@@ -40,6 +39,7 @@ class Learner(BaseEstimator):
     structure: Structure
     normalize = False
     probabilistic = False
+    reads_text = False
     weights_: Floats
     joint_: Floats
 
@@ -59,8 +59,7 @@ class Learner(BaseEstimator):
         known = self.structure.values(y, batch.lengths)
         if not batch.n_variables:
             raise ValueError("there is nothing to learn from: X has no variables")
-        is_suggested = isinstance(batch, WordBatch) and (batch.suggested != UNKNOWN).any()
-        if (known == UNKNOWN).all() and not is_suggested:
+        if (known == UNKNOWN).all() and not batch.has_suggestions:
             raise ValueError(
                 "there is nothing to learn from: no label is given. To label the data, pass it to "
                 "ActiveLearner"
@@ -161,10 +160,7 @@ class Learner(BaseEstimator):
                 f"weights_ has shape {np.shape(self.weights_)}, but the features and the labels "
                 f"need {shape}"
             )
-        if shape[1] <= MOST_LABELS and batch.packed is not None:
-            rows, out = batch.packed.with_labels(shape[1]), np.empty((batch.n_variables, shape[1]))
-            return all_scores(rows, with_spare_row(np.asarray(self.weights_)), out)
-        return all_scores(batch.rows, np.asarray(self.weights_))
+        return batch.scores(np.asarray(self.weights_))
 
     def posterior_of(self, problem: Problem, scores: Floats, best: Ints) -> tuple[Floats, Floats]:
         """Under masked scores, P(value) for each variable and P(`best`) for each instance."""

@@ -10,7 +10,6 @@ from alcore._native.compiled import borrowed, check_signals, loop
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base import spaces
 from alcore.base.instances import Batch
-from alcore.base.lockstep import BLOCK, decode_in_step, rivals_in_step
 from alcore.base.spaces import UNKNOWN, Space
 
 if TYPE_CHECKING:
@@ -26,7 +25,6 @@ class Problem:
         enforced: `[instance, constraint]`, false where revealed labels break the constraint.
         relaxed: for each instance whose revealed labels break rules, the names of those rules.
         space: the structure bound to the batch.
-        table: the legal labellings as rows, if many instances all have the same few.
         n_joint: the number of joint weights, which can depend on the features of the parts.
         legal: `[variable, value]`, what `best_other` has found out about this space so far.
         turn: for each instance, how many labels had been revealed before its first; else inf.
@@ -78,11 +76,6 @@ class Problem:
             self._bind()
         if self.structure.unrestricted and not self.batch.shapes:
             return
-        if self.table is not None:  # which most often spares compiling `_legal`
-            scores = np.where(self.allowed[theirs], 0.0, -np.inf)
-            spaces.clamp(scores, self.known[theirs])
-            if decode_in_step(self.table, scores, np.empty_like(theirs)) < 0:
-                return
         joint = np.zeros(self.n_joint)
         legal = _legal(self.space, self.batch.offsets, touched, self.allowed, self.known, joint)
         for i in touched[~legal].tolist():
@@ -104,13 +97,10 @@ class Problem:
         """The best legal value of every variable, under masked scores."""
         scores, joint = self.checked(scores, joint)
         best = np.zeros(len(scores), np.int64)
-        if instances is None and self.table is not None:
-            failed = decode_in_step(self.table, scores, best)
-        else:
-            failed = _decode(self.space, *self._pieces(instances), scores, joint, best)
-            if failed >= 0:  # to learn in which instance of the piece
-                some = self._some(instances)
-                failed = _decode(self.space, self.batch.offsets, some, scores, joint, best)
+        failed = _decode(*self._pieces(instances), scores, joint, best)
+        if failed >= 0:  # to learn in which instance of the piece
+            some = self._some(instances)
+            failed = _decode(self.space, self.batch.offsets, some, scores, joint, best)
         if failed >= 0:
             raise self.failure(failed)
         return best
@@ -129,10 +119,7 @@ class Problem:
         scores, joint = self.checked(scores, joint)
         best = self._values(best, least=0)
         rival, margin = np.zeros_like(best), np.zeros(len(best))
-        if instances is None and self.table is not None:
-            rivals_in_step(self.table, scores, best, rival, margin)
-        else:
-            _rivals(self.space, *self._pieces(instances), scores, joint, best, rival, margin)
+        _rivals(*self._pieces(instances), scores, joint, best, rival, margin)
         return rival, margin
 
     def joint_parts(self, values: Ints, instances: Ints | None = None) -> sparse.csr_array:
@@ -193,18 +180,17 @@ class Problem:
     def _bind(self) -> None:
         self.space = self.structure.bind(self.batch, self.enforced)
         self.legal = np.zeros(self.allowed.shape, np.int8)
-        many = len(self.batch) >= BLOCK
-        self.table = getattr(self.space, "shared_table", None) if many else None
+        self._as_one = getattr(self.space, "as_one", None)
 
     def _some(self, instances: Ints | None) -> Ints:
         n = len(self.batch)
         return np.arange(n) if instances is None else _indices("instances", instances, 0, n)
 
-    def _pieces(self, instances: Ints | None) -> tuple[Ints, Ints]:
-        """Offsets, and which to work on. Independent variables go faster as one long instance."""
-        if instances is None and getattr(self.space, "independent", False):
-            return np.array([0, self.batch.n_variables]), np.array([0])
-        return self.batch.offsets, self._some(instances)
+    def _pieces(self, instances: Ints | None) -> tuple[Space, Ints, Ints]:
+        """A space, its offsets, and which instances to work on: if possible, all as one."""
+        if instances is None and self._as_one is not None:
+            return self._as_one, np.array([0, self.batch.n_variables]), np.array([0])
+        return self.space, self.batch.offsets, self._some(instances)
 
     def _values(self, values: Ints, least: int = UNKNOWN) -> Ints:
         if np.shape(values) != self.known.shape:

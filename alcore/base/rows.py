@@ -11,6 +11,7 @@ from scipy import sparse
 from alcore._native.compiled import TUNED, check_signals, inlined, inlined_method, kernel, prefetch
 from alcore._native.lanes import (
     WIDTH,
+    Lanes,
     add,
     full,
     load,
@@ -22,6 +23,7 @@ from alcore._native.lanes import (
 from alcore._utils.arrays import Floats, Ints
 
 BLOCK_CELLS = 2**16
+AT_ONCE = 3 * WIDTH  # labels that one visit to a feature's weights serves
 CACHED = 2**17  # weights that stay in a processor's cache
 
 
@@ -105,14 +107,25 @@ def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
         _score_few(rows, first, weights, out)
         return
     _, columns, values = rows
-    for t in range(len(out)):
-        start, end, shift = entries(rows, first + t)
-        for k in range(0, weights.shape[1], WIDTH):
-            total = full(0.0)
+    n_labels = weights.shape[1]
+    for k in range(0, n_labels, AT_ONCE):
+        second, third = k + WIDTH, k + 2 * WIDTH
+        for t in range(len(out)):
+            start, end, shift = entries(rows, first + t)
+            a = b = c = full(0.0)
             for j in range(start, end):
                 _look_ahead(columns, j - shift, weights, k)
-                total = add(total, multiply(full(values[j]), load(weights, columns[j - shift], k)))
-            store(out, t, k, total)
+                column, value = columns[j - shift], full(values[j])
+                a = add(a, multiply(value, load(weights, column, k)))
+                if second < n_labels:
+                    b = add(b, multiply(value, load(weights, column, second)))
+                if third < n_labels:
+                    c = add(c, multiply(value, load(weights, column, third)))
+            store(out, t, k, a)
+            if second < n_labels:
+                store(out, t, second, b)
+            if third < n_labels:
+                store(out, t, third, c)
 
 
 @inlined
@@ -146,8 +159,7 @@ def move(rows: Rows, t: int, label: int, rival: int, amount: float, weights: Flo
 def all_scores(rows: Any, weights: Floats, out: Floats | None = None) -> Floats:
     """The local score of each label of each variable."""
     out = np.empty((len(rows.starts) - 1, weights.shape[1])) if out is None else out
-    score = _score_wide if _is_wide(weights) else _score_all
-    score(rows, np.ascontiguousarray(weights, np.float64), out)
+    _score_all(rows, np.ascontiguousarray(weights, np.float64), out)
     return out
 
 
@@ -159,73 +171,34 @@ def _score_all(rows: Rows, weights: Floats, out: Floats) -> None:
         score_rows(rows, first, weights, out[first : first + 1024])
 
 
+@kernel
 def add_transposed(rows: Rows, amounts: Floats, out: Floats) -> None:
     """out[:, k] += Σ_t amounts[t, k] · Φ(x, t): the chain rule through `all_scores`."""
-    (_add_wide if _is_wide(out) else _add_all)(rows, amounts, out)
-
-
-def _is_wide(weights: Floats) -> bool:
-    """Whether the weights outgrow the cache, and two or three sets of lanes hold a row of them."""
-    return weights.size > CACHED and WIDTH < weights.shape[1] <= 3 * WIDTH
-
-
-@kernel
-def _score_wide(rows: Rows, weights: Floats, out: Floats) -> None:
-    """`_score_all` with one visit to a feature's weights."""
     _, columns, values = rows
-    three, clock = weights.shape[1] > 2 * WIDTH, 0
-    for t in range(len(out)):
-        if t % 1024 == 0:
-            clock = check_signals(clock)
-        start, end, shift = entries(rows, t)
-        a = b = c = full(0.0)
-        for j in range(start, end):
-            _look_ahead_wide(columns, j - shift, weights)
-            column, value = columns[j - shift], full(values[j])
-            a = add(a, multiply(value, load(weights, column, 0)))
-            b = add(b, multiply(value, load(weights, column, WIDTH)))
-            if three:
-                c = add(c, multiply(value, load(weights, column, 2 * WIDTH)))
-        store(out, t, 0, a)
-        store(out, t, WIDTH, b)
-        if three:
-            store(out, t, 2 * WIDTH, c)
-
-
-@kernel
-def _add_wide(rows: Rows, amounts: Floats, out: Floats) -> None:
-    """`_add_all` with one visit to a feature's weights."""
-    _, columns, values = rows
-    three, clock = out.shape[1] > 2 * WIDTH, 0
-    for t in range(len(amounts)):
-        if t % 1024 == 0:
-            clock = check_signals(clock)
-        start, end, shift = entries(rows, t)
-        a, b = load(amounts, t, 0), load(amounts, t, WIDTH)
-        c = load(amounts, t, 2 * WIDTH) if three else a
-        for j in range(start, end):
-            _look_ahead_wide(columns, j - shift, out)
-            column, value = columns[j - shift], full(values[j])
-            store(out, column, 0, add(load(out, column, 0), multiply(value, a)))
-            store(out, column, WIDTH, add(load(out, column, WIDTH), multiply(value, b)))
-            if three:
-                store(out, column, 2 * WIDTH, add(load(out, column, 2 * WIDTH), multiply(value, c)))
-
-
-@kernel
-def _add_all(rows: Rows, amounts: Floats, out: Floats) -> None:
-    _, columns, values = rows
+    n_labels = amounts.shape[1]
     clock = 0
-    for t in range(len(amounts)):
-        if t % 1024 == 0:
-            clock = check_signals(clock)
-        start, end, shift = entries(rows, t)
-        for k in range(0, amounts.shape[1], WIDTH):
-            amount = load(amounts, t, k)
+    for k in range(0, n_labels, AT_ONCE):
+        second, third = k + WIDTH, k + 2 * WIDTH
+        for t in range(len(amounts)):
+            if t % 1024 == 0:
+                clock = check_signals(clock)
+            start, end, shift = entries(rows, t)
+            a = load(amounts, t, k)
+            b = load(amounts, t, second) if second < n_labels else a
+            c = load(amounts, t, third) if third < n_labels else a
             for j in range(start, end):
                 _look_ahead(columns, j - shift, out, k)
-                column, step = columns[j - shift], multiply(full(values[j]), amount)
-                store(out, column, k, add(load(out, column, k), step))
+                column, value = columns[j - shift], full(values[j])
+                _add_to(out, column, k, multiply(value, a))
+                if second < n_labels:
+                    _add_to(out, column, second, multiply(value, b))
+                if third < n_labels:
+                    _add_to(out, column, third, multiply(value, c))
+
+
+@inlined
+def _add_to(table: Floats, row: int, first: int, amounts: Lanes) -> None:
+    store(table, row, first, add(load(table, row, first), amounts))
 
 
 @kernel
@@ -244,14 +217,9 @@ def _look_ahead(columns: NDArray[np.uint32], j: int, weights: Floats, k: int) ->
     """Order the weights of a feature that comes soon, if there are too many for the cache."""
     if weights.size > CACHED:
         soon = columns[min(np.uint64(j) + np.uint64(40), np.uint64(len(columns) - 1))]
-        cell = np.uint64(soon * weights.shape[1] + k)
-        prefetch(weights.ctypes.data + np.uint64(8) * cell)
-
-
-@inlined
-def _look_ahead_wide(columns: NDArray[np.uint32], j: int, weights: Floats) -> None:
-    for k in range(0, 4 * WIDTH, WIDTH):
-        _look_ahead(columns, j, weights, min(k, weights.shape[1] - 1))
+        for cell in range(0, AT_ONCE + 1, WIDTH):  # each line of the cache that they lie in
+            place = np.uint64(soon * weights.shape[1] + min(k + cell, weights.shape[1] - 1))
+            prefetch(weights.ctypes.data + np.uint64(8) * place)
 
 
 # A faster form of binary features, for tasks with up to four labels.
@@ -281,9 +249,6 @@ class Packed(NamedTuple):
     size: NDArray[np.uint16]
     value: Floats
     labels: tuple[int, ...] = ()
-
-    def with_labels(self, n_labels: int) -> "Packed":
-        return self._replace(labels=tuple(range(n_labels)))
 
     def score_rows(self, first: int, weights: Floats, out: Floats) -> None:
         if out.shape[1] != len(self.labels):
@@ -347,10 +312,3 @@ def _fill(rows: Rows, starts: Ints, spare: int, columns: NDArray[np.uint16]) -> 
             columns[place] = rows.columns[j - shift]
             place += rows.values[j] != 0
         columns[place] = spare
-
-
-def with_spare_row(weights: Floats) -> Floats:
-    """The weights as `Packed` takes them: in four columns, above a row of zeros."""
-    padded = np.zeros((len(weights) + 1, MOST_LABELS))
-    padded[:-1, : weights.shape[1]] = weights
-    return padded

@@ -8,7 +8,8 @@ cost are all edits of `scores`.
 A `Structure` binds to a batch of instances and gives a *space*: one of this package's named tuples,
 whose methods are compiled, or any other object, whose methods run in Python. A space must have
 `decode`, and `joint_parts` if it has joint weights. `max_marginals` and `rivals` are derived from
-`decode`, and a space may override them for speed.
+`decode`, and a space may override them for speed. For speed too it may have `as_one`: a space whose
+one instance is the whole batch, which is then asked to `decode` and for `rivals`.
 """
 
 from collections.abc import Iterable
@@ -17,10 +18,12 @@ from typing import Any
 import numpy as np
 
 from alcore._native.compiled import check_signals, helper, inlined, method, native
+from alcore._native.lanes import larger
 from alcore._utils.arrays import Flags, Floats, Ints
 
 Space = Any
 UNKNOWN = -1
+_BARRED = np.array([0.0, -np.inf])  # to add in place of a branch that no processor foresees
 
 
 @method
@@ -64,12 +67,6 @@ def sum_marginals(
     `out[t, k]` becomes P(variable t has value k), and `total` grows by the expected `joint_parts`.
     """
     raise NotImplementedError("this structure has no sum-marginals")
-
-
-@inlined
-def larger(a: float, b: float) -> float:
-    """One instruction, where `max` would also look for NaN."""
-    return b if b > a else a
 
 
 @native
@@ -145,8 +142,8 @@ def read_rivals(
     for t in variables:
         other, top = -1, -np.inf
         for k in range(marginals.shape[1]):
-            total = -np.inf if k == best[t] else marginals[t, k]
-            other, top = k if total > top else other, max(top, total)
+            total = marginals[t, k] + _BARRED[np.intp(k == best[t])]
+            other, top = k if total > top else other, larger(top, total)
         rival[t], margin[t] = other, marginals[t, best[t]] - top
 
 

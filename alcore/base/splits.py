@@ -19,7 +19,6 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense
 from alcore.base.spaces import UNKNOWN
-from alcore.base.words import WordBatch, reads_text
 from alcore.data.spans import OUTSIDE, spans, split_label
 
 Labels = Iterable[Sequence[Any]]
@@ -73,7 +72,7 @@ def usual_metrics(model: Learner) -> dict[str, Metric]:
         return {"f1": model.structure.f1}
     prefixes = {split_label(label)[0] for label in model.structure.labels if label != OUTSIDE}
     write_spans = bool(prefixes & {"B", "I"}) and "" not in prefixes
-    return {"f1": known_span_f1} if reads_text(model) or write_spans else {}
+    return {"f1": known_span_f1} if model.reads_text or write_spans else {}
 
 
 def known_span_f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
@@ -197,7 +196,7 @@ def _folds(
 
 def _copies(batch: Batch) -> Ints:
     """For each instance, a number that it shares with those of the same words or features."""
-    keys = batch.sentence.tolist() if isinstance(batch, WordBatch) else _fingerprints(batch)
+    keys = _fingerprints(batch) if batch.same_text is None else batch.same_text.tolist()
     if batch.parts is not None:
         keys = list(zip(keys, _fingerprints(batch.parts), strict=True))
     for i, shape in batch.shapes.items():

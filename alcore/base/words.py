@@ -11,14 +11,10 @@ from numpy.typing import NDArray
 
 from alcore._utils.arrays import Floats, Ints
 from alcore.base.instances import Batch
+from alcore.base.spaces import UNKNOWN
 
 STEPS = 24  # of a byte in one standard deviation of a vector's entries
 _BLOCK = 256  # rows that are widened at once, which stay in the processor's cache
-
-
-def reads_text(model: object) -> bool:
-    """Whether a learner takes tokens in place of features, and encodes them as a `WordBatch`."""
-    return getattr(model, "reads_text", False)
 
 
 def sentence_digest(tokens: Iterable[Any]) -> str:
@@ -61,6 +57,14 @@ class WordBatch(Batch):
     sentence: Ints
     spelling: Ints
     suggested: NDArray[np.int16]
+
+    @property
+    def has_suggestions(self) -> bool:
+        return bool((self.suggested != UNKNOWN).any())
+
+    @property
+    def same_text(self) -> Ints:
+        return self.sentence
 
     def vectors(self, words: Ints) -> NDArray[np.float32]:
         """The vectors of some words. Their length is about 1."""

@@ -16,7 +16,6 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
-from alcore.base.words import reads_text
 from alcore.learners.crf import CRF
 from alcore.simulation import simulate
 from alcore.structures.chain import Chain
@@ -36,7 +35,7 @@ def check(thing: Any, X: Any = None, y: Any = None, *, unit: str = "variable") -
     if isinstance(thing, Structure):
         _structure(thing)
     elif isinstance(thing, Learner):
-        if (X is None) != (y is None) or (X is None and reads_text(thing)):
+        if (X is None) != (y is None) or (X is None and getattr(thing, "reads_text", False)):
             raise ValueError(f"to check this {type(thing).__name__}, pass both X and y")
         _learner(thing, X, y)
     elif callable(thing) and not isinstance(thing, type):

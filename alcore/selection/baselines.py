@@ -1,4 +1,4 @@
-"""Published strategies from after Roth & Small (2006). None compares the pool with itself."""
+"""The strategies of other papers than Roth & Small's. None compares the pool with itself."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +11,18 @@ from alcore._utils.arrays import Floats
 from alcore.selection.pool import Pool
 
 _BLOCK = 32  # labelled candidates that are compared with the pool at once
+
+
+def entropy(pool: Pool) -> Floats:
+    """Highest entropy first: of a variable's marginal, or the mean of that over an instance."""
+    return _by_candidate(pool, -entr(pool.probabilities).sum(axis=1))
+
+
+def least_confidence(pool: Pool) -> Floats:
+    """The probability of the prediction, for a variable or for a whole instance."""
+    if pool.unit == "instance":
+        return pool.confidence
+    return pool.probabilities[np.arange(len(pool)), pool.prediction]
 
 
 def mnlp(pool: Pool) -> Floats:
@@ -42,8 +54,7 @@ def density(pool: Pool, beta: float = 1.0) -> Floats:
     scale = 1 / np.sqrt(np.maximum(_squared_norms(X), 1e-300))
     cosines = scale * (X @ (X.T @ (scale * pool.askable))) / max(pool.askable.sum(), 1)
     likeness = (1 + cosines) / 2 if X.shape[1] and X.min() < 0 else cosines
-    certainty = _by_candidate(pool, -entr(pool.probabilities).sum(axis=1))
-    return np.where(pool.askable, certainty, 0) * np.maximum(likeness, 0) ** beta
+    return np.where(pool.askable, entropy(pool), 0) * np.maximum(likeness, 0) ** beta
 
 
 def core_set(pool: Pool) -> Floats:

@@ -9,6 +9,11 @@ from alcore.base.rows import Dense, Matrix, Rows, entries, rows_of, sum_of_squar
 from alcore.selection.pool import Pool
 
 
+def max_marginal(pool: Pool) -> Floats:
+    """The best feasible total, less the best feasible total with this variable changed."""
+    return pool.margin
+
+
 def diverse(pool: Pool) -> Floats:
     """`max_marginal` for batches: it passes over variables that repeat what is asked already.
 

@@ -17,7 +17,6 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.rows import Matrix
 from alcore.base.spaces import UNKNOWN
-from alcore.base.words import WordBatch, reads_text
 from alcore.selection.cost import Cost
 
 T = TypeVar("T")
@@ -125,19 +124,16 @@ class Pool:
         Only a `Tagger`'s pool knows its sentences. The copy with the most labels is the original.
         """
         batch = self._problem.batch
-        is_copy = np.full(len(batch), isinstance(batch, WordBatch))
-        if isinstance(batch, WordBatch):
+        is_copy = np.full(len(batch), batch.same_text is not None)
+        if batch.same_text is not None:
             labels = np.bincount(batch.owner[self.revealed], minlength=len(batch))
             order = np.argsort(-labels, kind="stable")
-            is_copy[order[np.unique(batch.sentence[order], return_index=True)[1]]] = False
+            is_copy[order[np.unique(batch.same_text[order], return_index=True)[1]]] = False
         return read_only(is_copy[batch.owner])
 
     def vectors(self, variables: Ints) -> np.ndarray:
         """`[variable, dimension]`: word vectors, if the model is a `Tagger` with an encoder."""
-        batch = self._problem.batch
-        if isinstance(batch, WordBatch):
-            return batch.vectors(variables)
-        return np.empty((len(variables), 0))
+        return self._problem.batch.vectors(variables)
 
     @_cached
     def scores(self) -> Floats:
@@ -200,7 +196,7 @@ class Pool:
         if model is not None:
             if not isinstance(model, Learner) or model.structure.labels != self.labels:
                 raise ValueError(f"refit needs a learner of the labels {list(self.labels)}")
-            if reads_text(model) and not isinstance(batch, WordBatch):
+            if model.reads_text and batch.same_text is None:
                 raise ValueError("refit cannot train a Tagger on a pool without text")
             model.check_params()
             problem = _revealed(model, batch, self.known)
@@ -239,9 +235,8 @@ class Pool:
     def representation(self) -> Any:
         """A dense or sparse row for each variable: a `Tagger`'s word vector, or the features."""
         batch = self._problem.batch
-        if isinstance(batch, WordBatch) and batch.codes.shape[1]:
-            return batch.vectors(np.arange(batch.n_variables))
-        return batch.plain(dense=batch.came_dense)
+        vectors = batch.vectors(np.arange(batch.n_variables))
+        return vectors if vectors.shape[1] else batch.plain(dense=batch.came_dense)
 
     def sums(self, rows: Any, weights: Floats) -> Any:
         """For each instance, the weighted sum of its variables' rows."""

@@ -17,10 +17,27 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.splits import Labelled
-from alcore.base.words import reads_text
+from alcore.selection import baselines, diversity
 from alcore.selection.cost import SLACK, Cost
 from alcore.selection.pool import Pool, Query
-from alcore.selection.spans import continuations, reveal_spans, span_numbers
+from alcore.selection.spans import continuations, reveal_spans, span_numbers, worth_reading
+
+FOR_ANY_UNIT: dict[str, Query] = {
+    "value_for_money": diversity.value_for_money,
+    "entropy": baselines.entropy,
+    "least_confidence": baselines.least_confidence,
+    "committee": baselines.committee,
+    "density": baselines.density,
+    "core_set": baselines.core_set,
+    "badge": baselines.badge,
+}
+NEED_PROBABILITIES = (
+    baselines.entropy,
+    baselines.least_confidence,
+    baselines.mnlp,
+    baselines.density,
+    baselines.badge,
+)
 
 
 @dataclass(frozen=True)
@@ -51,11 +68,13 @@ class Unit:
     """Unless a subclass says otherwise, a candidate is a variable, and an answer labels only that.
 
     Attributes:
+        queries: by name, those for this unit alone. `querying` adds the paper's.
         k: the most variables in a question that is not about a whole instance.
         counts_reading: whether a learning curve tells the answers and the words read.
     """
 
     name: ClassVar[str]
+    queries: ClassVar[dict[str, Query]]
     usual_query: ClassVar[str] = "diverse"
     k: int = 1
     counts_reading: bool = False
@@ -112,6 +131,7 @@ class Instances(Unit):
     """Complete labels (Roth & Small, §3.1)."""
 
     name = "instance"
+    queries: ClassVar = {"mnlp": baselines.mnlp}
     usual_query = "value_for_money"
 
     def n_candidates(self, batch: Batch) -> int:
@@ -136,6 +156,7 @@ class Variables(Unit):
     """Partial labels (Roth & Small, §3.2), of up to k variables of one instance at once (§7)."""
 
     name = "variable"
+    queries: ClassVar = {"max_marginal": diversity.max_marginal, "diverse": diversity.diverse}
 
     def choose(self, pool: Pool, query: Query, order: Ints) -> Questions:
         askable, count = pool.askable, pool.batch_size
@@ -156,6 +177,7 @@ class Spans(Unit):
     """A question is about a word, and its answer is the whole span that holds it."""
 
     name = "span"
+    queries: ClassVar = {"max_marginal": diversity.max_marginal, "diverse": worth_reading}
 
     def size(self, data: Labelled, labels: Sequence[Label]) -> int:
         numbers = span_numbers(labels, data.gold, data.batch.owner)
@@ -189,13 +211,13 @@ def unit_for(model: Learner, name: str | None, k: int) -> Unit:
     """The unit of that name, or else the one that suits the model."""
     k = whole_number("k", k, 1)
     if name is None:
-        name = "span" if reads_text(model) and k == 1 else "variable"
+        name = "span" if model.reads_text and k == 1 else "variable"
     one_of("unit", name, UNITS)
     if k > 1 and name != "variable":
         raise ValueError(f"k={k} asks for subsets of variables, so it needs unit='variable'")
     if name == "span":
         continuations(model.structure.labels)  # which refuses labels of other schemes
-    return UNITS[name](k, counts_reading=name == "span" or reads_text(model))
+    return UNITS[name](k, counts_reading=name == "span" or model.reads_text)
 
 
 def priorities(pool: Pool, query: Query) -> Floats:

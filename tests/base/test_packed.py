@@ -6,8 +6,9 @@ from scipy import sparse
 
 import alcore as al
 from alcore._native.compiled import TUNED
+from alcore.base.instances import Batch
 from alcore.base.problem import Problem
-from alcore.base.rows import Dense, all_scores, pack, rows_of, with_spare_row
+from alcore.base.rows import Dense, Packed, all_scores, pack
 
 tuned_only = pytest.mark.skipif(not TUNED, reason="plain kernels never pack")
 
@@ -25,9 +26,12 @@ def binary(n_rows):
 def test_packed_scores_equal_the_general_ones(monkeypatch, form, n_labels):
     monkeypatch.setattr("alcore.base.rows.LEAST_PACKED", 0)
     matrix, weights = form(binary(50)), np.random.default_rng(0).normal(size=(30, n_labels))
-    rows, found = pack(matrix).with_labels(n_labels), np.full((51, n_labels), 7.0)
-    all_scores(rows, with_spare_row(weights), found[:-1])
-    assert np.array_equal(found[:-1], all_scores(rows_of(matrix), weights))
+    batch = Batch(matrix, np.array([0, 50]), {})
+    assert np.array_equal(batch.scores(weights), all_scores(batch.rows, weights))
+    rows, shape = batch.fastest_rows(n_labels)
+    assert isinstance(rows, Packed)
+    found = np.full((51, n_labels), 7.0)
+    all_scores(rows, np.zeros(shape), found[:-1])
     assert (found[-1] == 7).all()
 
 
@@ -50,7 +54,7 @@ def test_training_on_the_packed_forms_gives_the_same_weights(monkeypatch, option
         problem = Problem(data.structure, batch := model.new_encoder().encode(data.X))
         problem.reveal(given, data.structure.values(data.y, batch.lengths)[given])
         model._train(problem)
-        assert (batch.packed is None) == bool(least)
+        assert isinstance(batch.fastest_rows(4)[0], Packed) != bool(least)
         found.append(model.weights_)
     assert found[0].any()
     assert np.array_equal(*found)

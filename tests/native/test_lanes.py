@@ -10,7 +10,7 @@ from scipy import sparse
 from alcore._native import lanes
 from alcore.base.rows import add_transposed, all_scores, rows_of
 
-SIZES = [1, 3, 7, 8, 9, 16, 22]
+SIZES = [1, 3, 7, 8, 9, 16, 22, 24, 25, 41]
 
 
 def example(n_labels, n_features=30):

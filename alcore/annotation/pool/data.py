@@ -22,7 +22,6 @@ from alcore.base.feature_dicts import OnDemand
 from alcore.base.instances import Instance
 from alcore.base.learner import Learner
 from alcore.base.splits import gold_labels
-from alcore.base.words import reads_text
 from alcore.data.corpus import Corpus, as_corpus
 from alcore.data.features.tokens import token_features
 from alcore.structures.chain import Chain
@@ -47,7 +46,7 @@ class Data:
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
         """Check the arguments against each other, before any feature is computed."""
         scenes = None
-        if reads_text(model) and not isinstance(X, Corpus):
+        if model.reads_text and not isinstance(X, Corpus):
             X = as_corpus(_sentences(X))
         if isinstance(X, Corpus):
             if text is not None:
@@ -99,9 +98,9 @@ class Data:
 
     def inputs(self, model: Learner) -> Any:
         """What a model's encoder takes."""
-        if reads_text(model) and self.text is None:
+        if model.reads_text and self.text is None:
             raise ValueError("a Tagger needs the pool's tokens; pass them as text=")
-        return self.text if reads_text(model) else self.features()
+        return self.text if model.reads_text else self.features()
 
     def originals(self, model: Learner) -> Ints:
         """For each instance, the first one that is the same. Without text, none has a copy.

@@ -16,6 +16,7 @@ from alcore._native.lanes import (
     full,
     if_greater,
     lane_sum,
+    larger,
     largest,
     load,
     maximum,
@@ -23,7 +24,6 @@ from alcore._native.lanes import (
     store,
 )
 from alcore._utils.arrays import Floats, Ints
-from alcore.base.spaces import larger
 
 # A product of two factors above exp(-SPREAD) and one above TINY cannot underflow.
 SPREAD, TINY = 200.0, 1e-100

@@ -11,7 +11,7 @@ from alcore._native.compiled import check_signals, helper, inlined, kernel
 from alcore._utils.arrays import Floats, Ints
 
 POTENTIALS = ("potts", "entropy", "max", "maj")
-POTTS, ENTROPY, MAX, MAJ = range(4)
+ENTROPY, MAX, MAJ = map(POTENTIALS.index, ("entropy", "max", "maj"))
 
 
 @helper

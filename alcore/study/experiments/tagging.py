@@ -26,7 +26,7 @@ from alcore.data.spans import spans
 from alcore.loop import Strategy
 from alcore.perceptron import Perceptron
 from alcore.selection.pool import Pool
-from alcore.selection.reading import worth_reading
+from alcore.selection.spans import worth_reading
 from alcore.simulation import curve, plan
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
