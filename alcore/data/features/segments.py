@@ -10,9 +10,7 @@ from alcore._utils.arrays import Floats
 from alcore._utils.checks import whole_number
 from alcore.base.instances import Instance, LabelledRows
 from alcore.data.features.lexicon import Lexicon
-from alcore.data.features.tokens import fold, shape, token_features
-
-Row = dict[str, Any]
+from alcore.data.features.tokens import Row, fold, shape, token_features
 
 LEAST_SIMILARITY = 0.2  # below it, most long spans would resemble most dictionaries
 LONGEST_PATTERN = 4  # longer ones seldom recur

@@ -13,6 +13,10 @@ LONGEST_PHRASE = 12  # a longer one is cut, which bounds the features of a token
 WINDOW = 2
 OUTSIDE = "\n"  # the value beyond either end; a line break cannot be part of a token
 LINE_ENDS = "end", "alone"  # tags of a token's place in its line
+#: How far a column's single values, pairs and triples reach; 0 is the whole window.
+_REACH = {"stem": (0, 1), "shape": (0, 1), "tag": (0, 0, 0)}
+
+Row = dict[str, Any]
 
 
 def token_features(
@@ -41,51 +45,64 @@ def token_features(
         raise ValueError(f"tokens must be a list of strings, one a word, not {tokens!r:.60}")
     if tags is not None and len(tags) != len(tokens):
         raise ValueError(f"there are {len(tags)} tags for {len(tokens)} tokens")
-    n = len(tokens)
-    rows = list(map(dict.copy, map(spelling, tokens)))
-    columns = {name: [row[name] for row in rows] for name in ("stem", "shape")}
+    rows = list(map(dict.copy, map(_spelling, tokens)))
+    columns = {"stem": [row["stem"] for row in rows], "shape": [row["shape"] for row in rows]}
     if tags is not None:
-        columns["tag"] = [str(tag) for tag in tags]
+        columns["tag"] = list(map(str, tags))
     for name, entries in (dictionaries or {}).items():
         if isinstance(entries, str):
             raise ValueError(f"dictionaries[{name!r}] must be a list of entries, not one string")
         columns[f"in {name}"] = _matches(list(map(fold, tokens)), frozenset(entries))
 
     for name, values in columns.items():
-        padded = [OUTSIDE] * window + values + [OUTSIDE] * window
-        for size, keys in ngram_keys(name, window):
-            grams = padded
-            for j in range(1, size):
-                grams = [f"{gram} {last}" for gram, last in zip(grams, padded[j:], strict=False)]
-            for first, key in keys:
-                for row, value in zip(rows, grams[window + first :], strict=False):
-                    if value:
-                        row[key] = value
+        _add_window(rows, name, values, window)
     before = OUTSIDE
-    for t, row in enumerate(rows):
-        row["position"] = "0123456789"[10 * t // n]
+    for row, position in zip(rows, _positions(len(rows)), strict=True):
+        row["position"] = position
         if window:
-            row["last[-1]"], before = before, row["last"]
-        if tags is not None:
-            row["word tag"] = f"{row['word']} {columns['tag'][t]}"
-    add_phrases(rows, tags)
+            row["last[-1]"] = before
+            before = row["last"]
+    line_ends = []
+    if tags is not None:
+        line_ends = [t for t, tag in enumerate(tags, 1) if tag in LINE_ENDS]
+        for row, tag in zip(rows, columns["tag"], strict=True):
+            row["word tag"] = f"{row['word']} {tag}"
+    if line_ends or sum(map(_attachment, tokens)) > 0:
+        _add_phrases(rows, line_ends)
     return rows
 
 
-#: For each column, the sizes of its n-grams and how far they reach; 0 is the whole window.
-_NGRAMS = {"stem": ((1, 0), (2, 1)), "shape": ((1, 0), (2, 1)), "tag": ((1, 0), (2, 0), (3, 0))}
+def _add_window(rows: list[Row], name: str, values: list[str], window: int) -> None:
+    """Give each token the values of a column around it, and their n-grams."""
+    grams = padded = [OUTSIDE] * window + values + [OUTSIDE] * window
+    for size, keys in enumerate(_ngram_keys(name, window), 1):
+        if size > 1:
+            grams = [f"{a} {b}" for a, b in zip(grams, padded[size - 1 :], strict=False)]
+        for first, key in keys:
+            for row, value in zip(rows, grams[first:]):  # noqa: B905  (a keyword slows `zip`)
+                if value:
+                    row[key] = value
 
 
 @lru_cache(maxsize=256)
-def ngram_keys(name: str, window: int) -> list[tuple[int, list[tuple[int, str]]]]:
-    """For each size of a column's n-grams: where each starts, seen from the token, and its key."""
+def _positions(n: int) -> str:
+    """The tenth of a sequence of `n` tokens in which each one stands."""
+    return "".join(str(10 * t // n) for t in range(n))
+
+
+@lru_cache(maxsize=256)
+def _ngram_keys(name: str, window: int) -> list[list[tuple[int, str]]]:
+    """For each size of a column's n-grams: where each starts in the window, and its key."""
     sizes = []
-    for size, reach in _NGRAMS.get(name, ((1, 1),)):
+    for size, reach in enumerate(_REACH.get(name, (1,)), 1):
         reach, keys = min(reach or window, window), []
         for first in range(-reach, reach - size + 2):
             key = f"{name}[{first}]" if size == 1 else f"{name}[{first}:{first + size}]"
-            keys.append((first, name if (first, size) == (0, 1) else key))
-        sizes.append((size, keys))
+            if (first, size) != (0, 1):
+                keys.append((window + first, key))
+            elif name not in ("stem", "shape"):  # which a word has of its own
+                keys.append((window, name))
+        sizes.append(keys)
     return sizes
 
 
@@ -121,18 +138,27 @@ _DIGIT, _YEAR, _RANGE = map(re.compile, (r"\d", r"(?<!\d)(1[89]|20)\d\d(?!\d)", 
 
 
 @lru_cache(maxsize=1 << 16)
-def spelling(token: str) -> dict[str, Any]:
+def _spelling(token: str) -> Row:
+    """The features that a word has wherever it stands."""
     token = unicodedata.normalize("NFKC", token)
-    word, stem = token.casefold(), _DIGIT.sub("0", fold(token))
-    features: dict[str, Any] = {"bias": 1.0, "word": word, "stem": stem, "shape": shape(token)}
-    features["first"], features["last"] = (
-        (_class(token[0]), _class(token[-1])) if token else ("", "")
-    )
-    features["length"] = str(min(len(stem), 8))
+    word = token.casefold()
+    stem = word if word.isalpha() else _DIGIT.sub("0", fold(token))
+    features: Row = {
+        "bias": 1.0,
+        "word": word,
+        "stem": stem,
+        "shape": shape(token),
+        "first": token and _class(token[0]),
+        "last": token and _class(token[-1]),
+        "length": str(min(len(stem), 8)),
+    }
     for size, prefix, suffix in _AFFIXES[: max(len(stem) - 1, 0)]:
         features[prefix], features[suffix] = stem[:size], stem[-size:]
+    if token.isupper():
+        features["capitals"] = 1.0
+    if word.isalpha():
+        return features
     flags = {
-        "capitals": token.isupper(),
         "year": _YEAR.search(token),
         "range": _RANGE.search(token),
         "hyphen": "-" in stem,
@@ -142,38 +168,26 @@ def spelling(token: str) -> dict[str, Any]:
     return features | {name: 1.0 for name, holds in flags.items() if holds}
 
 
-def is_bare(row: Mapping[str, Any]) -> bool:
-    """Whether a token is all punctuation."""
-    return _ALPHANUMERIC.isdisjoint(row["shape"])
+@lru_cache(maxsize=1 << 16)
+def _attachment(token: str) -> int:
+    """The sum over a sequence is positive if most of its punctuation is attached to its words."""
+    row = _spelling(token)
+    is_bare = _ALPHANUMERIC.isdisjoint(row["shape"])
+    return _is_marked(row) - 2 * is_bare
 
 
-def is_marked(row: Mapping[str, Any]) -> bool:
+def _is_marked(row: Row) -> bool:
     """Whether a token ends in punctuation, an initial's full stop excepted."""
-    return row["last"] not in ("X", "x", "o", "d", "") and (row["last"], row["length"]) != (
-        ".",
-        "1",
-    )
+    is_initial = row["last"] == "." and row["length"] == "1"
+    return row["last"] not in ("X", "x", "o", "d", "") and not is_initial
 
 
-def is_attached(n_marked: Any, n_bare: Any) -> Any:
-    """Whether most of a sequence's punctuation is attached to its words."""
-    return n_marked > 2 * n_bare
-
-
-def line_ends(tags: Sequence[str] | None) -> list[int]:
-    return [t + 1 for t, tag in enumerate(() if tags is None else tags) if tag in LINE_ENDS]
-
-
-def add_phrases(rows: list[dict[str, Any]], tags: Sequence[str] | None) -> None:
+def _add_phrases(rows: list[Row], line_ends: list[int]) -> None:
     """Tell each token the words of its phrase, and what the punctuation before it has opened.
 
     A phrase ends with attached punctuation, or with its line.
     """
-    marked = list(map(is_marked, rows))
-    ends = line_ends(tags)
-    if not ends and not is_attached(sum(marked), sum(map(is_bare, rows))):
-        return
-    ends += [t + 1 for t, mark in enumerate(marked) if mark]
+    ends = line_ends + [t for t, row in enumerate(rows, 1) if _is_marked(row)]
     for start, end in pairwise(sorted({0, *ends, len(rows)})):
         for first in range(start, end, LONGEST_PHRASE):
             phrase = rows[first : min(first + LONGEST_PHRASE, end)]
