@@ -21,7 +21,7 @@ from alcore._utils.arrays import Floats, Ints, Items
 
 _AVAILABLE = sys.implementation.name == "cpython" and getattr(sys, "_is_gil_enabled", lambda: 1)()
 _TYPE_FIELD = object.__basicsize__ - 8  # where an object holds the address of its type
-CHUNK = 2048  # rows that are alive at once, if they are made on demand
+CHUNK = 256  # rows that are alive at once, if they are made on demand; they fit a processor's cache
 _NOT_PLAIN = -1
 # A record is these three words, and then a name in UTF-8, filled up to whole words with zeros.
 _LENGTH, _NUMBER, _LATEST, _HEAD = range(4)

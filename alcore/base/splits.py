@@ -19,21 +19,21 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.rows import Dense
 from alcore.base.spaces import UNKNOWN
-from alcore.data.spans import OUTSIDE, spans, split_label
+from alcore.data.spans import OUTSIDE, f1, spans, split_label
 
 Labels = Iterable[Sequence[Any]]
 Metric = Callable[[list[list[Any]], list[list[Any]]], float]
 
 
 @dataclass(frozen=True)
-class Labelled:
+class GoldBatch:
     """Encoded instances with their gold values."""
 
     batch: Batch
     gold: Ints
 
-    def take(self, instances: Ints) -> "Labelled":
-        return Labelled(self.batch.take(instances), self.gold[self.batch.variables(instances)])
+    def take(self, instances: Ints) -> "GoldBatch":
+        return GoldBatch(self.batch.take(instances), self.gold[self.batch.variables(instances)])
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Split:
     Under cross-validation, `overlap` is the size of a test set over that of its pool.
     """
 
-    pool: Labelled
-    test: Labelled
+    pool: GoldBatch
+    test: GoldBatch
     test_labels: list[list[Any]]
     encoder: Encoder = field(compare=False)  # no curve depends on it but through the batches
     overlap: float = field(default=0.0, compare=False)
@@ -82,7 +82,7 @@ def known_span_f1(y_true: list[list[Any]], y_pred: list[list[Any]]) -> float:
         seen = [None if known is None else x for known, x in zip(gold, guess, strict=True)]
         for found, labels in (true, gold), (predicted, seen):
             found.update((i, *span) for span in spans(labels))
-    return 2 * len(true & predicted) / max(len(true) + len(predicted), 1)
+    return f1(true, predicted)
 
 
 def make_splits(
@@ -94,7 +94,7 @@ def make_splits(
     encoder = model.new_encoder()
     batch = model.batch_of(_unspoilt(X), encoder)
     given, labels = gold_labels(X, y)
-    data = Labelled(batch, model.structure.values(given, batch.lengths))
+    data = GoldBatch(batch, model.structure.values(given, batch.lengths))
     # A trial that is thrown away: bad labels fail now, and under their number in X.
     Problem(model.structure, batch).reveal(np.arange(len(data.gold)), data.gold)
     if test is not None:
@@ -102,14 +102,14 @@ def make_splits(
             X_test, y_test = (test, None) if _is_corpus(test) else test
             labels = [list(row) for row in gold_labels(X_test, y_test)[1]]
             batch = model.batch_of(_unspoilt(X_test), encoder)
-            held_out = Labelled(batch, model.structure.values(labels, batch.lengths, foreign=True))
+            held_out = GoldBatch(batch, model.structure.values(labels, batch.lengths, foreign=True))
         except ValueError as error:
             raise ValueError(f"in test: {error}") from None
         splits = [Split(data, held_out, labels, encoder)]
     else:
         n_folds = whole_number("cv", 5 if cv is None else cv, 2)
         documents = next((c.documents for c in (X, y) if _is_corpus(c) and c.documents), None)
-        held_out = Labelled(batch, model.structure.values(labels, batch.lengths))
+        held_out = GoldBatch(batch, model.structure.values(labels, batch.lengths))
         overlap = 1 / (n_folds - 1)
         splits = [
             Split(data.take(a), held_out.take(b), [list(labels[i]) for i in b], encoder, overlap)

@@ -1,6 +1,5 @@
 """Scores from 0 to 1, for tokens, spans, trees, alignments and rankings."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from numbers import Real
 from typing import Any
@@ -9,10 +8,10 @@ import numpy as np
 from sklearn.metrics import average_precision_score, ndcg_score
 
 from alcore._utils.arrays import Floats
-from alcore._utils.checks import one_of, whole_number
+from alcore._utils.checks import whole_number
 from alcore.data.brackets import brackets, count_words
 from alcore.data.corpus import Bitext, PerInstance
-from alcore.data.spans import OUTSIDE, spans
+from alcore.data.spans import OUTSIDE, f1, spans
 from alcore.data.spellings import are_numbers, counted, typeless_spelling, usual_spelling
 
 Labellings = Iterable[Sequence[Any]]
@@ -32,7 +31,7 @@ def token_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "m
         known = [t for t, label in enumerate(gold) if label is not None]
         true |= {(i, t, gold[t]) for t in known if gold[t] != OUTSIDE}
         predicted |= {(i, t, guess[t]) for t in known if guess[t] not in (OUTSIDE, None)}
-    return _f1(true, predicted, average)
+    return f1(true, predicted, average)
 
 
 def span_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "micro") -> Any:
@@ -62,7 +61,7 @@ def span_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "mi
             )
         true |= {(i, *span) for span in spans(list(map(spelling.get, gold, gold)))}
         predicted |= {(i, *span) for span in spans(list(map(spelling.get, guess, guess)))}
-    return _f1(true, predicted, average)
+    return f1(true, predicted, average)
 
 
 def bracket_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = "micro") -> Any:
@@ -79,7 +78,7 @@ def bracket_f1(y_true: Labellings, y_pred: Labellings, *, average: str | None = 
         for items, found in ((true, brackets(gold)), (predicted, brackets(guess))):
             # Numbering the repeats keeps both phrases of "NP NP".
             items |= {(i, found[:j].count(one), *one) for j, one in enumerate(found)}
-    return _f1(true, predicted, average)
+    return f1(true, predicted, average)
 
 
 def alignment_error(gold: Bitext | Labellings, y_pred: Labellings) -> float:
@@ -163,14 +162,3 @@ def _pairs(y_true: Labellings, y_pred: Labellings) -> Iterator[tuple[int, list[A
         if len(gold) != len(guess):
             raise ValueError(f"y_true[{i}] has {len(gold)} labels, but y_pred[{i}] {len(guess)}")
         yield i, list(gold), list(guess)
-
-
-def _f1(true: set[Any], predicted: set[Any], average: str | None) -> Any:
-    """2·|right| / (|true| + |predicted|) for items that end in their class; 0 if there are none."""
-    one_of("average", average, ("micro", "macro", None))
-    right = Counter(item[-1] for item in true & predicted)
-    total = Counter(item[-1] for items in (true, predicted) for item in items)
-    if average == "micro":
-        return 2 * right.total() / max(total.total(), 1)
-    each = {kind: 2 * right[kind] / total[kind] for kind in sorted(total, key=str)}
-    return each if average is None else sum(each.values()) / max(len(each), 1)

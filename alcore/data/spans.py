@@ -1,6 +1,7 @@
-"""Spans, and the schemes that write them as one label per token (Tjong Kim Sang & Veenstra)."""
+"""Spans, the schemes that write them as labels (Tjong Kim Sang & Veenstra), and their F1."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
@@ -93,3 +94,19 @@ def convert(labels: Sequence[Any], *, scheme: str = "IOB2") -> list[str | None]:
         if scheme == "BIOES" and may_go_on and split_label(labels[end - 1])[0] not in ("E", "S"):
             written[end - 1] = None
     return [None if old is None else new for old, new in zip(labels, written, strict=True)]
+
+
+def count_matches(true: set[Any], predicted: set[Any]) -> list[Counter[Any]]:
+    """The right, the predicted and the true items of each class. An item ends in its class."""
+    return [Counter(item[-1] for item in items) for items in (true & predicted, predicted, true)]
+
+
+def f1(true: set[Any], predicted: set[Any], average: str | None = "micro") -> Any:
+    """2·|right| / (|true| + |predicted|), or 0 if there are none. `average` is as in `span_f1`."""
+    one_of("average", average, ("micro", "macro", None))
+    right, found, wanted = count_matches(true, predicted)
+    total = found + wanted
+    if average == "micro":
+        return 2 * right.total() / max(total.total(), 1)
+    each = {kind: 2 * right[kind] / total[kind] for kind in sorted(total, key=str)}
+    return each if average is None else sum(each.values()) / max(len(each), 1)

@@ -7,15 +7,15 @@ import numpy as np
 from alcore._utils.arrays import Ints
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
-from alcore.base.splits import Labelled
+from alcore.base.splits import GoldBatch
 from alcore.base.structure import Structure
 from alcore.data.spans import is_prefixed, split_label
 from alcore.selection.spans import continuations, span_numbers
 
 
 def with_mistakes(
-    data: Labelled, structure: Structure, unit: str, share: float, rng: np.random.Generator
-) -> Labelled:
+    data: GoldBatch, structure: Structure, unit: str, share: float, rng: np.random.Generator
+) -> GoldBatch:
     """The data with a wrong answer in place of that share of those that could be wrong.
 
     An answer is a variable's label, or a whole span if spans are asked for or the labels are IOB2.
@@ -44,7 +44,7 @@ def with_mistakes(
     return replace(data, gold=given)
 
 
-def _answers(data: Labelled, structure: Structure, unit: str) -> tuple[Ints, Ints]:
+def _answers(data: GoldBatch, structure: Structure, unit: str) -> tuple[Ints, Ints]:
     """For each variable the number of its answer, and its value if that answer begins with k."""
     labels, n = structure.labels, len(data.gold)
     values = np.arange(len(labels))

@@ -16,7 +16,7 @@ from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
-from alcore.base.splits import Labelled
+from alcore.base.splits import GoldBatch
 from alcore.selection import baselines, diversity
 from alcore.selection.cost import SLACK, Cost
 from alcore.selection.pool import Pool, Query
@@ -83,7 +83,7 @@ class Unit:
         """How many priorities a query gives."""
         return batch.n_variables
 
-    def size(self, data: Labelled, labels: Sequence[Label]) -> int:
+    def size(self, data: GoldBatch, labels: Sequence[Label]) -> int:
         """How many units have a gold label to ask for."""
         return int(np.count_nonzero(data.gold != UNKNOWN))
 
@@ -137,7 +137,7 @@ class Instances(Unit):
     def n_candidates(self, batch: Batch) -> int:
         return len(batch)
 
-    def size(self, data: Labelled, labels: Sequence[Label]) -> int:
+    def size(self, data: GoldBatch, labels: Sequence[Label]) -> int:
         return len(np.unique(data.batch.owner[data.gold != UNKNOWN]))
 
     def choose(self, pool: Pool, query: Query, order: Ints) -> Questions:
@@ -179,7 +179,7 @@ class Spans(Unit):
     name = "span"
     queries: ClassVar = {"max_marginal": diversity.max_marginal, "diverse": worth_reading}
 
-    def size(self, data: Labelled, labels: Sequence[Label]) -> int:
+    def size(self, data: GoldBatch, labels: Sequence[Label]) -> int:
         numbers = span_numbers(labels, data.gold, data.batch.owner)
         return len(np.unique(numbers[data.gold != UNKNOWN]))
 

@@ -9,7 +9,7 @@ from scipy import special
 from alcore._utils.arrays import Ints
 from alcore.base.structure import Structure
 from alcore.data.brackets import ABSENT
-from alcore.data.spans import OUTSIDE, is_prefixed, spans, split_label
+from alcore.data.spans import OUTSIDE, count_matches, is_prefixed, spans, split_label
 from alcore.structures.matching import UNALIGNED, Matching
 from alcore.structures.ranking import Ranking
 from alcore.structures.tree import Tree
@@ -42,9 +42,9 @@ def tally(structure: Structure, truth: Labellings, guess: Labellings) -> tuple[l
             set(spans(y) if prefixed else ((t, x) for t, x in enumerate(y) if x != nothing))
             for y in pair
         )
-        for row, items in enumerate([true & predicted, predicted, true]):
-            for item in items:
-                counts[row, i, index[item[-1]]] += 1
+        for row, found in enumerate(count_matches(true, predicted)):
+            for name, n in found.items():
+                counts[row, i, index[name]] = n
     return list(index), counts
 
 

@@ -174,7 +174,7 @@ def _objects(source: Any, options: Options, reading: Reading) -> Corpus:
     return _of_values([(f"item {i}", item) for i, item in items], options, reading)
 
 
-def _of_table(table: tables.Table, options: Options, reading: Reading) -> Corpus:
+def _of_table(table: tables.Spreadsheet, options: Options, reading: Reading) -> Corpus:
     reading.format += " from alcore" * table.is_export
     items, chosen = tables.table_items(table, options.chosen, reading)
     return collect(items, replace(options, chosen=chosen), reading)
@@ -338,20 +338,20 @@ def look_at(path: Path) -> Corpus:
         return read(path)
 
 
-def suffix_of(path: Path) -> str:
+def _suffix_of(path: Path) -> str:
     """The suffix of a file, or of the one inside it if it is gzipped."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _by_name(path: Path) -> str | None:
     """The format that a file's suffix names."""
-    return next((format for format, own in SUFFIXES.items() if suffix_of(path) in own), None)
+    return next((format for format, own in SUFFIXES.items() if _suffix_of(path) in own), None)
 
 
 def _by_content(path: Path, lines: list[str], chosen: Chosen, reading: Reading) -> str:
     """The format that the lines show. If two fit, the user must choose."""
     sample = [line.strip() for line in islice(filter(str.strip, lines), 200)]
-    is_tsv = suffix_of(path) == ".tsv"
+    is_tsv = _suffix_of(path) == ".tsv"
     if re.match(r'[\[\s]*\{\s*"|\[\s*\[\s*"', "".join(line[:100] for line in sample[:4])):
         return "jsonl"
     if BRAT_SPAN.match(sample[0]):

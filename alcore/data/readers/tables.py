@@ -25,7 +25,7 @@ _DOCUMENTS = ("doc", "document", "docid", "documentid", "file", "filename")
 
 
 @dataclass(frozen=True)
-class Table:
+class Spreadsheet:
     """Columns under a header. `prefix` and one of the `places` say where a row is."""
 
     header: tuple[Any, ...]
@@ -43,7 +43,7 @@ class Table:
         return set(EXPORTED[:5]) <= {str(name).strip().casefold() for name in self.header}
 
 
-def from_frame(frame: pd.DataFrame, chosen: Chosen) -> Table:
+def from_frame(frame: pd.DataFrame, chosen: Chosen) -> Spreadsheet:
     """The table of a data frame."""
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
@@ -55,10 +55,10 @@ def from_frame(frame: pd.DataFrame, chosen: Chosen) -> Table:
         header = ("text",)
     cells = frame.astype(object).where(frame.notna(), None)
     columns = [cells.iloc[:, j].tolist() for j in range(len(header))]
-    return Table(header, columns, "row ", list(frame.index))
+    return Spreadsheet(header, columns, "row ", list(frame.index))
 
 
-def from_lines(path: Any, lines: list[str], chosen: Chosen) -> Table:
+def from_lines(path: Any, lines: list[str], chosen: Chosen) -> Spreadsheet:
     """The table in a file whose separator, quoting and first row are still to be found."""
     first, separator, header = _find_header(path, lines, chosen)
     try:
@@ -153,7 +153,7 @@ def _find_header(path: Any, lines: list[str], chosen: Chosen) -> tuple[int, str,
 
 def _table(
     path: Any, lines: list[str], first: int, separator: str, header: tuple[Any, ...], quoting: Any
-) -> Table:
+) -> Spreadsheet:
     reader = csv.reader(
         (f"{line}\n" for line in islice(lines, first, None)),
         delimiter=separator,
@@ -169,7 +169,7 @@ def _table(
             header = tuple(next(reader))
             number = first + reader.line_num + 1
         width, names = len(header), list(header)
-        table = Table(header, [], f"{path}, line ", places)
+        table = Spreadsheet(header, [], f"{path}, line ", places)
         may_break = table.is_export
         for cells in reader:
             while len(cells) > width and not cells[-1].strip():
@@ -195,7 +195,7 @@ def _table(
     return table
 
 
-def table_items(table: Table, chosen: Chosen, reading: Reading) -> tuple[list[Item], Chosen]:
+def table_items(table: Spreadsheet, chosen: Chosen, reading: Reading) -> tuple[list[Item], Chosen]:
     """The records of a table, and the user's choices that still apply to them."""
     header, found = table.header, dict(roles(table.header, chosen))
     for role in found.keys() & {"text", "token", "tokens", "labels"}:
@@ -224,7 +224,7 @@ def table_items(table: Table, chosen: Chosen, reading: Reading) -> tuple[list[It
     return flat_items(records, reading), chosen
 
 
-def as_table(values: list[tuple[str, Any]], chosen: Chosen) -> Table | None:
+def as_table(values: list[tuple[str, Any]], chosen: Chosen) -> Spreadsheet | None:
     """The table that some records are, if each is a row about one token or one span."""
     if not values or not isinstance(values[0][1], Mapping):
         return None
@@ -238,18 +238,18 @@ def as_table(values: list[tuple[str, Any]], chosen: Chosen) -> Table | None:
     columns = [[row.get(key) for row in rows] for key in header]
     if not all(isinstance(cell, str | int | float | None) for cells in columns for cell in cells):
         return None
-    table = Table(header, columns, "", [where for where, _ in values])
+    table = Spreadsheet(header, columns, "", [where for where, _ in values])
     return table if "token" not in found or _one_token_each(table, found["token"]) else None
 
 
-def _one_token_each(table: Table, j: int) -> bool:
+def _one_token_each(table: Spreadsheet, j: int) -> bool:
     """Whether a column has one word in each row."""
     cells = (cell for cell in table.columns[j] if not is_blank(cell))
     return all(isinstance(c, str) and not re.search(r"\s|^\[.+\]$", c) for c in cells)
 
 
 def _by_token(
-    table: Table, found: dict[str, int], filled: list[bool], is_chosen: bool, reading: Reading
+    table: Spreadsheet, found: dict[str, int], filled: list[bool], is_chosen: bool, reading: Reading
 ) -> list[Item]:
     """An instance ends where its number changes, or without such a column at an empty row."""
     header = table.header
@@ -292,7 +292,7 @@ def _by_token(
     ]
 
 
-def _check_one_instance(table: Table, read: set[int | None], reading: Reading) -> None:
+def _check_one_instance(table: Spreadsheet, read: set[int | None], reading: Reading) -> None:
     """The column with the fewest runs of one value is the likeliest to number the instances."""
     runs = {
         table.header[j]: sum(1 for _ in groupby(map(str, cells)))
@@ -308,7 +308,7 @@ def _check_one_instance(table: Table, read: set[int | None], reading: Reading) -
         )
 
 
-def _numbers(cells: list[Any], table: Table, rows: list[int]) -> list[str | None]:
+def _numbers(cells: list[Any], table: Spreadsheet, rows: list[int]) -> list[str | None]:
     """A missing or mistyped number would split an instance or join two, unseen."""
     typed = [None if is_blank(cell) else str(cell) for cell in cells]
     clean = {x: x and re.sub(r"^(\d+)\.0+$", r"\1", normalize("NFKC", x)) for x in set(typed)}
@@ -334,7 +334,7 @@ def _changes(ids: list[str | None]) -> Iterator[int]:
             current = x
 
 
-def _by_span(table: Table, found: dict[str, int], reading: Reading) -> Iterator[Item]:
+def _by_span(table: Spreadsheet, found: dict[str, int], reading: Reading) -> Iterator[Item]:
     """Rows with the same text, whatever its kinds of space, are one instance."""
     column = {role: table.columns[j] for role, j in found.items()}
     names = {role: table.header[j] for role, j in found.items()}
