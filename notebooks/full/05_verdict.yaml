@@ -1,6 +1,9 @@
 synthetic_sizes: [8000, 2000]
 srl_sizes: [1500, 301]
-seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+ewt: true
+seeds: [1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009, 1010, 1011, 1012, 1013, 1014, 1015, 1016, 1017, 1018, 1019,
+  1020, 1021, 1022, 1023, 1024, 1025, 1026, 1027, 1028, 1029, 1030, 1031, 1032, 1033, 1034, 1035, 1036, 1037, 1038, 1039]
+other_seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 synthetic_rounds: 0
 srl_rounds: 0
-readings: [main, literal, constant, as asked, averaged]
+readings: [thick, literal, constant, as asked, averaged]

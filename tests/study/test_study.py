@@ -16,6 +16,7 @@ from alcore._utils import caching
 from alcore._utils.files import atomic_write
 from alcore.loop import Run
 from alcore.study import (
+    Reading,
     Study,
     areas,
     claim,
@@ -135,6 +136,18 @@ def test_a_cache_entry_is_plain_data_and_a_damaged_one_is_computed_again(compute
         entry.write_bytes(damaged)
         pd.testing.assert_frame_equal(small(), expected)
     assert len(computed) == 5
+
+
+def test_a_repeat_is_what_simulate_gives_with_that_seed():
+    plan = {"queries": ["random", "global"], "unit": "instance", "progress": False}
+    repeated = make_study().repeat(
+        "kappa=0", [7, 3], (20, 50), Reading().learner, schedule=lambda _: [2, 9], **plan
+    )
+    drawn = draw("kappa=0", 3, 20, 50)
+    split = {"test": drawn.test, "schedule": [2, 9], "random_state": 3}
+    alone = al.simulate(Reading().learner(drawn), drawn.X, drawn.y, **split, **plan)
+    assert list(repeated["fold"]) == [7] * 4 + [3] * 4
+    assert list(repeated["accuracy"][4:]) == list(alone["accuracy"])
 
 
 def test_repeat_draws_new_data_for_each_seed(computed):

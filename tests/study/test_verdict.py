@@ -63,6 +63,19 @@ def test_holm_is_the_closure_of_bonferroni():
     assert table["verdict"].iloc[-1] == "not comparable"
 
 
+@pytest.mark.parametrize(
+    ("mean", "spread", "verdict"),
+    [(0.02, 0.1, "negligible"), (0.05, 0.1, "inconclusive"), (0.05, 0.01, "replicated")],
+)
+def test_an_effect_is_negligible_if_two_one_sided_tests_say_so(mean, spread, verdict):
+    values = mean + spread * stats.zscore(np.arange(10), ddof=1)
+    sides = [(-0.1, "greater"), (0.1, "less")]
+    p = max(stats.ttest_1samp(values, end, alternative=side).pvalue for end, side in sides)
+    row = claim("", "", "", values, margin=0.1)
+    assert (row["verdict"], row["negligible"]) == (verdict, p < 0.05)
+    assert list(holm([row] * 5)["verdict"]) == [verdict] * 5
+
+
 def test_savings_are_read_off_the_mean_curve():
     random = [[0.5, 0.6, 0.9, 0.8], [0.5, 0.6, 0.9, 0.6]]
     good = [[0.5, 1.0, 0.7, 1.0], [0.5, 0.7, 0.8, 1.0]]  # the mean is 0.5, 0.85, 0.75, 1

@@ -50,16 +50,18 @@ def named_folders(folder: Source | None) -> list[Path]:
     return [Path(name) for name in (folder, os.environ.get("ALCORE_DATA")) if name]
 
 
-def corpus_file(name: str, url: str, checksum: str, folder: Source | None = None) -> Path:
-    """The file `name`, such as `cora/tagged_headers.txt`.
-
-    It looks in `folder`, `$ALCORE_DATA` and alcore's cache, and then downloads it to the cache.
-    """
+def find_file(name: str, folder: Source | None) -> Path | None:
+    """A file such as `cora/tagged_headers.txt` in `folder`, `$ALCORE_DATA` or the cache."""
     roots = named_folders(folder)
     places = [place for root in roots for place in (root / name, root / Path(name).name)]
-    cached = cache_folder() / "corpora" / name
-    if found := next(filter(os.path.isfile, [*places, cached]), None):
+    return next(filter(os.path.isfile, [*places, cache_folder() / "corpora" / name]), None)
+
+
+def corpus_file(name: str, url: str, checksum: str | None, folder: Source | None = None) -> Path:
+    """`find_file`, or else a download to the cache."""
+    if found := find_file(name, folder):
         return found
+    cached = cache_folder() / "corpora" / name
     try:
         with _alone_in(cached.parent):
             if not cached.is_file():
@@ -72,7 +74,7 @@ def corpus_file(name: str, url: str, checksum: str, folder: Source | None = None
     return cached
 
 
-def damaged(path: Path, problem: str) -> ValueError:
+def damaged(path: Source, problem: str) -> ValueError:
     """The error for a corpus that is there, but is not what was published."""
     return ValueError(f"the corpus in {path} is damaged ({problem}); delete it to fetch it anew")
 
@@ -112,7 +114,7 @@ def _alone_in(folder: Path) -> Iterator[None]:
         yield
 
 
-def _download(url: str, checksum: str, target: Path) -> None:
+def _download(url: str, checksum: str | None, target: Path) -> None:
     """Fetch a file, with a checksum such as `sha256:9f86...`. It appears only if all went well."""
     import pooch
     import requests

@@ -12,6 +12,7 @@ from alcore._utils.text import Source
 from alcore.base.instances import Dataset, Instance
 from alcore.constraints import AtMostOne, Constraint, Requires
 from alcore.data.brackets import Sentence
+from alcore.data.corpora.ewt import ewt_files
 from alcore.data.corpora.fetching import corpus_file, named_folders
 from alcore.data.corpora.treebank import read_wsj
 from alcore.data.features.phrases import argument_features
@@ -42,14 +43,15 @@ def load_srl(
     """Load a corpus of semantic roles. A variable is one argument, and its label is its role.
 
     Args:
-        source: "wsj" for PropBank on NLTK's treebank sample, or "conll2004" for the paper's corpus;
-            either is fetched if need be. Or the path of CoNLL-2004's archive or folder as it was
-            distributed. Or a CoNLL-2004, -2005 or -2012 file that holds all the columns, plain or
-            gzipped, a folder of them, or a list of those.
+        source: "wsj" for PropBank on NLTK's treebank sample, "ewt" for the English Web Treebank, or
+            "conll2004" for the paper's corpus; each is fetched if need be. Or the path of
+            CoNLL-2004's archive or folder as it was distributed. Or a CoNLL-2004, -2005 or -2012
+            file that holds all the columns, plain or gzipped, a folder of them, or a list of those.
         instance: "sentence" or "predicate". Either way, constraints hold within each predicate.
         min_arguments: leave out instances with fewer arguments. The paper's value is 6.
         folder: where to look first for a corpus that is given by name.
-        split: "train", "dev" or "test" of CoNLL-2004 as distributed; by default, one after another.
+        split: "train", "dev" or "test" of CoNLL-2004 as distributed, or "train" or "dev" of "ewt";
+            by default, one after another.
         encoding: that of files which are not in UTF-8, UTF-16 or UTF-32.
     """
     one_of("instance", instance, ("sentence", "predicate"))
@@ -106,15 +108,17 @@ def _base(role: str) -> str:
 def _read(
     source: Source, split: str | None, folder: Source | None, encoding: str | None
 ) -> list[Sentence]:
+    if source == "ewt":
+        return [sentence for file in ewt_files(split, folder) for sentence in read_roles(file)]
     path = Path(source)
     if source not in ("wsj", "conll2004") and not path.exists():
         raise FileNotFoundError(
-            f"{path} does not exist; give 'wsj', 'conll2004' or the path of CoNLL files"
+            f"{path} does not exist; give 'wsj', 'ewt', 'conll2004' or the path of CoNLL files"
         )
     if is_release(source):
         return read_release(_locate(folder) if source == "conll2004" else path, split, encoding)
     if split:
-        raise ValueError(f"{source} has no split {split!r}: only CoNLL-2004 as distributed has")
+        raise ValueError(f"{source} has no split {split!r}: only 'ewt' and CoNLL-2004 have")
     if source == "wsj":
         return read_wsj(folder)
     inside = sorted(p for p in path.rglob("*") if p.is_file()) if path.is_dir() else [path]

@@ -156,7 +156,7 @@ def _chunks(cells: Sequence[str]) -> list[Span]:
 
 def is_release(source: Source) -> bool:
     """Whether a source is the name "conll2004", a tar archive, or a folder with the layers."""
-    if source in ("conll2004", "wsj"):
+    if source in ("conll2004", "wsj", "ewt"):
         return source == "conll2004"
     path = Path(source)
     if path.is_dir():
