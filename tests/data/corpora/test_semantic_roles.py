@@ -99,8 +99,8 @@ def test_a_damaged_corpus_is_named(tmp_path):
         al.load_srl("wsj", folder=tmp_path)
 
 
-def test_ewt_reads_by_path():
+def test_ewt_is_whole():
     path = Path(os.environ.get("ALCORE_DATA", ""), "ewt", "ewt-dev.gold_conll.gz")
     if not path.exists():
         pytest.skip("EWT is not under $ALCORE_DATA")
-    assert sum(map(len, al.load_srl(path).y)) == 9563
+    assert sum(map(len, al.load_srl("ewt", split="dev").y)) == 9563
