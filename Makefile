@@ -9,7 +9,7 @@ figures: .venv/with-core
 	$(BIN)/alcore reproduce --only figure1 --only figure2 --only figure3
 
 verdict: .venv/with-core
-	$(BIN)/alcore reproduce --only readings --only verdict
+	$(BIN)/alcore reproduce --only readings --only verdict --only findings
 
 all-figures: .venv/with-benchmark
 	$(BIN)/alcore reproduce --all

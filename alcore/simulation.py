@@ -68,7 +68,7 @@ def simulate(
         metrics: further columns, each a function of the true and the predicted test labels. By
             default there is `f1`, of whole spans, for a `Tagger`, a `Tree` or labels like `B-PER`.
         clamp: whether queries see the revealed labels as fixed.
-        noise: the share of the pool's answers that are wrong, the same ones for every query. A
+        noise: the share of the pool's labels that are wrong, the same ones for every query. A
             label becomes another that the rules allow there; with spans or IOB2 labels, a whole
             span does. The test labels stay true.
         n_jobs: worker processes, or -1 for all cores. Inside `joblib.parallel_config("dask")` the

@@ -17,6 +17,10 @@ Links = set[tuple[int, int]]
 Cell = TypeVar("Cell")
 
 
+class _Made(list[Any]):
+    """A column that was made from the others. A changed copy makes its own."""
+
+
 @dataclass(frozen=True, repr=False)
 class PerInstance:
     """Lists with one entry for each instance, which a slice or a list of positions cuts alike."""
@@ -45,7 +49,7 @@ class PerInstance:
         columns = {
             name: column
             for name, column in vars(self).items()
-            if column is not None and name != "reading"
+            if not isinstance(column, _Made | None) and name != "reading"
         }
         taken: dict[str, Any] = {name: [c[i] for i in chosen] for name, c in columns.items()}
         return self.changed(**taken)
@@ -117,11 +121,11 @@ class _Derived(Generic[Cell]):
         if corpus is None:
             return None  # type: ignore[return-value]  # which `dataclass` takes as the default
         if vars(corpus).get(self.name) is None:
-            vars(corpus)[self.name] = self.make(corpus)
+            vars(corpus)[self.name] = _Made(self.make(corpus))
         return vars(corpus)[self.name]
 
     def __set__(self, corpus: "Corpus", given: list[Cell] | None) -> None:
-        vars(corpus)[self.name] = given
+        vars(corpus)[self.name] = None if isinstance(given, _Made) else given
 
 
 @dataclass(frozen=True, repr=False)
@@ -170,14 +174,17 @@ class Corpus(PerInstance):
             ours, theirs = (part.documents or range(len(part)) for part in (self, more))
             shift = max(ours, default=-1) + 1 - min(theirs, default=0)
             documents = [*ours, *(number + shift for number in theirs)]
+        columns: dict[str, Any] = {}
+        for name in "text", "offsets", "sources":
+            first, second = getattr(self, name), getattr(more, name)
+            if not (isinstance(first, _Made) and isinstance(second, _Made)):
+                columns[name] = first + second
         return Corpus(
             self.tokens + more.tokens,
             self.y + more.y,
             None if self.tags is None or more.tags is None else self.tags + more.tags,
             documents,
-            text=self.text + more.text,
-            offsets=self.offsets + more.offsets,
-            sources=self.sources + more.sources,
+            **columns,
         )
 
     def __repr__(self) -> str:

@@ -18,7 +18,7 @@ def with_mistakes(
 ) -> GoldBatch:
     """The data with a wrong answer in place of that share of those that could be wrong.
 
-    An answer is a variable's label, or a whole span if spans are asked for or the labels are IOB2.
+    An answer is a variable's label, or a whole span if spans are asked for or labels mark them.
     A wrong one is drawn evenly from the others that some legal output has in that place.
     """
     answer, offers = _answers(data, structure, unit)
@@ -48,11 +48,13 @@ def _answers(data: GoldBatch, structure: Structure, unit: str) -> tuple[Ints, In
     """For each variable the number of its answer, and its value if that answer begins with k."""
     labels, n = structure.labels, len(data.gold)
     values = np.arange(len(labels))
-    prefixes = np.array([split_label(label)[0] for label in labels])
+    prefixes, kinds = np.array([split_label(label) for label in labels], dtype=object).T
     if unit != "span" and not (is_prefixed(labels) and set(prefixes) <= {"B", "I", ""}):
         return np.arange(n), np.tile(values, (n, 1))
     answer, joins = span_numbers(labels, data.gold, data.batch.owner), continuations(labels)
-    first = np.where(prefixes == "I", UNKNOWN, values)
+    only_continues = (prefixes == "I") & np.isin(kinds, kinds[prefixes == "B"])
+    first = np.where(only_continues, UNKNOWN, values)
     rest = np.where(joins.any(axis=1), joins.argmax(axis=1), values)
     begins = np.diff(answer, prepend=-1) > 0
-    return answer, np.where(begins[:, None], first, rest)
+    offers = np.where(begins[:, None], first, rest)
+    return answer, np.where(kinds[data.gold, None] == kinds, UNKNOWN, offers)  # no other answer

@@ -7,7 +7,6 @@ from string import ascii_lowercase
 from typing import Any
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
@@ -26,19 +25,8 @@ MISTAKES = {
     "m_hamming": ("wrong labels", r"$M_\mathrm{Hamming}$"),
     "m_global": ("any wrong label", r"$M_\mathrm{global}$"),
 }
-LOOKS = {
-    "palette": dict(
-        zip(VERDICTS, [plots.BLUE, plots.BLACK, "#999999", plots.RED, plots.ORANGE], strict=True)
-    ),
-    "markers": dict(zip(VERDICTS, "oPsXD", strict=True)),
-    "sizes": dict(zip(VERDICTS, [36, 36, 16, 48, 24], strict=True)),
-}
-GROUPS = {
-    "every": "Replicated under every reading",
-    "some": "Replicated under some readings",
-    "none": "Replicated under no reading",
-    "not comparable": "Stated for another corpus",
-}
+_COLOURS = plots.BLUE, plots.BLACK, "#999999", plots.RED, plots.ORANGE
+LOOKS = dict(zip(VERDICTS, zip(_COLOURS, "oPsXD", strict=True), strict=True))
 
 
 def figure1(
@@ -207,55 +195,44 @@ def _legend(figure: Figure, axes: Sequence[Axes]) -> None:
 
 
 def verdicts(claims: pd.DataFrame, caption: str) -> Figure:
-    """A row for each claim and a column for each reading, grouped by the column `holds`.
-
-    The right half has the column `second_verdict`, by the measure beside the main one.
-    """
-    readings = list(claims["reading"].unique())
-    places, headings = dict[str, int](), dict[int, str]()
-    for group, heading in GROUPS.items():
-        if len(listed := claims.loc[claims["holds"] == group, "claim"].unique()):
-            headings[len(places) + len(headings)] = f"{heading}: {len(listed)}"
-            places |= {c: len(places) + len(headings) + j for j, c in enumerate(listed)}
-    names = {row: _short(statement) for statement, row in places.items()} | headings
-    figure, axes = plots.panels(1, 2, caption, height=1.3 + 0.145 * len(names), width=WIDTH)
-    table = claims.assign(y=claims["claim"].map(places), x=claims["reading"].map(readings.index))
-    halves = {"verdict": "Verdict", "second_verdict": "Second\nmeasure"}
-    for ax, (column, title) in zip(axes, halves.items(), strict=True):
-        by = {"hue": column, "style": column, "size": column}
-        orders = {f"{channel}_order": VERDICTS for channel in by}
-        if len(judged := table.dropna(subset=column)):
-            sns.scatterplot(judged, x="x", y="y", linewidth=0, ax=ax, **by, **orders, **LOOKS)
+    """Each claim's effect: a row of panels for each `measure`, and a column for each `reading`."""
+    readings, measures = claims["reading"].unique(), claims.groupby("measure", sort=False)
+    counts = measures["claim"].nunique()
+    size = {"height": 0.55 + 0.14 * counts.mean(), "width": 4.2 + 2.1 * len(readings)}
+    figure, axes = plots.panels(len(counts), len(readings), caption, **size)
+    axes[0].get_gridspec().set_height_ratios(counts + 1)
+    marks: dict[str, Any] = {}
+    for row, (measure, own) in zip(axes.reshape(len(counts), -1), measures, strict=True):
+        listed = own[["claim"]].drop_duplicates()
+        for ax, reading in zip(row, readings, strict=True):
+            ax.sharex(row[0])
+            table = listed.merge(own[own["reading"] == reading], how="left")
+            gains(ax, table, reading if ax in axes[: len(readings)] else "")
+            marks |= plots.named_lines([ax])
             ax.get_legend().remove()
-        ax.set_xticks(range(len(readings)), map(plots.plain, readings), rotation=90)
-        ax.set_yticks(list(places.values()), [])
-        ax.set(xlabel="", ylabel="", xlim=(-0.6, len(readings) - 0.4), ylim=(len(names), -0.5))
-        ax.set_title(title, loc="center", fontsize=9.5)
-        ax.tick_params(length=0, labeltop=True, labelbottom=False)
-        ax.grid(visible=False, axis="x")
-        sns.despine(ax=ax, left=True, bottom=True)
-    for row, name in names.items():
-        weight = "bold" if row in headings else "normal"
-        look = {"ha": "right", "va": "center", "fontsize": 8.5, "weight": weight}
-        axes[0].text(-0.8, row, name, parse_math=False, **look)
-    handles, labels = axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="upper left", ncols=2, columnspacing=1, handletextpad=0)
+            ax.set_xlabel(plots.plain(str(measure)))
+            ax.tick_params(labelleft=ax is row[0])
+    marks = {verdict: marks[verdict] for verdict in VERDICTS if verdict in marks}
+    plots.add_legend(figure, marks, loc="outside upper center", ncols=5)
     return figure
 
 
 def gains(ax: Axes, claims: pd.DataFrame, title: str) -> None:
-    """A row for each claim: its measure with its interval, marked by its verdict."""
+    """A row for each claim: its measure with its interval, its verdict, and its threshold."""
     table = claims.assign(y=range(len(claims)))
+    ax.vlines(
+        table["threshold"], table["y"] - 0.5, table["y"] + 0.5, color="#666666", linewidth=0.8
+    )
     ax.hlines(table["y"], table["low"], table["high"], color="#666666", linewidth=1)
-    ax.axvline(0, color="#666666", linewidth=0.8)
-    by = {"hue": "verdict", "style": "verdict", "size": "verdict"}
-    sns.scatterplot(table, x="mean", y="y", linewidth=0, zorder=3, ax=ax, **by, **LOOKS)
-    names = [re.sub(r"\w+, ", "", _short(statement), count=1) for statement in table["claim"]]
-    ax.set_yticks(table["y"], map(plots.plain, names))
-    ax.set_title(plots.plain(title), x=-0.02, ha="right")
-    ax.set(xlabel="gain in mean accuracy, points", ylabel="", ylim=(len(table), -1))
-    tight: dict[str, Any] = {"borderaxespad": 0, "handletextpad": 0, "columnspacing": 0.5}
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 0.98), ncols=3, fontsize=8.5, **tight)
+    for verdict, (colour, marker) in LOOKS.items():
+        own = table[table["verdict"] == verdict]
+        if len(own):
+            look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 4}
+            ax.plot(own["mean"], own["y"], linestyle="", label=verdict, **look)
+    ax.set_yticks(table["y"], [plots.plain(_short(said)) for said in table["claim"]], fontsize=8)
+    ax.set(title=plots.plain(title), ylim=(len(table), -1))
+    ax.set_xlabel(plots.plain(", ".join(table["measure"].dropna().unique())))
+    plots.add_legend(ax, plots.named_lines([ax]), fontsize=8.5)
 
 
 def _short(statement: str) -> str:

@@ -10,7 +10,7 @@ from alcore.study.notebook import full_scale
 
 QUICK = "These results come from a quick run.\n"
 #: The minutes that the paper's notebooks take at full scale on two cores, if none of it is cached.
-MINUTES = {"00": 1, "01": 1, "02": 1, "03": 1, "04": 6, "05": 36}
+MINUTES = {"00": 1, "01": 2, "02": 2, "03": 1, "04": 4, "05": 70, "06": 5}
 
 
 def reproduce(notebooks: Sequence[Path], out: Path, *, quick: bool, jobs: int) -> list[str]:

@@ -100,7 +100,7 @@ def test_an_audit_is_carried_over_to_changed_data(tmp_path):
 
 def test_every_instance_is_as_likely_to_be_audited():
     data = al.ActiveLearner(model(), al.read(TOKENS))._session.data
-    drawn = [data.lots(f"audit {seed}").argsort()[:10] for seed in range(600)]
+    drawn = [data.hash_fractions(f"audit {seed}").argsort()[:10] for seed in range(600)]
     assert np.abs(np.bincount(np.ravel(drawn)) - 200).max() < 45
 
 

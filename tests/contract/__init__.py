@@ -1,4 +1,4 @@
-"""The cases of tests/test_contract.py. A structure joins with a file `case_<name>.py` here.
+"""The cases of structures/test_contract.py. A structure joins with a file `case_<name>.py` here.
 
 That file defines `CASES`, a list of `Case`. Its oracles state what the structure means in the
 plainest Python, and call none of the structure's code.

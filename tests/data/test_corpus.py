@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from sklearn.model_selection import train_test_split
 
 import alcore as al
@@ -25,3 +27,12 @@ def test_a_label_that_is_filled_in_later_counts_as_given():
     corpus.y[0][1] = "Y"
     assert corpus.given == [[None, "Y"]]
     assert al.Tagger(["X", "Y"], fields=True).fit(corpus).score(corpus) == 1
+
+
+def test_a_copy_with_other_tokens_has_their_text():
+    corpus = al.Corpus([["Ann", "ran"], ["Bo"]], [["B-PER", "O"], [None]])
+    assert (corpus.text, corpus.sources[1]) == (["Ann ran", "Bo"], [None])
+    for part in corpus, corpus[:1], corpus + corpus:
+        changed = replace(part, tokens=[["Annie", "sang"]], y=[[None, "O"]])
+        assert (changed.text, changed.sources) == (["Annie sang"], [[None, "given"]])
+        assert list(changed.offsets[0]) == [(0, 5), (6, 10)]

@@ -99,3 +99,11 @@ def test_noise_that_leaves_no_tree_is_refused(tmp_path):
 def test_noise_is_a_share(data, noise):
     with pytest.raises(ValueError, match="noise must be"):
         plan(al.Perceptron(data.structure), data.X, data.y, noise=noise)
+
+
+@pytest.mark.parametrize("more", [[], ["B-P", "B-Q"]], ids=["IO", "IOB1"])
+def test_spans_that_begin_with_i_get_every_kind_of_mistake(more):
+    model = al.Perceptron(al.Chain(["O", "I-P", "I-Q", *more]))
+    given = told(model, [[{"a": 1}] * 2] * 40, [["O", "I-P"]] * 40, unit="span", noise=1)
+    assert {row[0][-1] for row in given} == {"P", "Q"}
+    assert {row[1][-1] for row in given} == {"O", "Q"}

@@ -141,7 +141,7 @@ def test_a_quick_verdict_with_several_workers_leaves_the_figures_alone(tmp_path,
     assert cli.main(["reproduce", "--quick", "--only", "verdict", "--jobs", "2"]) == 0
     assert [path.name for path in tmp_path.iterdir()] == ["build"]
     assert read_table("build/quick/claims.csv")["source"].str.endswith("§3.2").any()
-    assert "kappa=0.3" in set(read_table("build/quick/verdict.csv")["dataset"])
+    assert "kappa=0.3" in set(read_table("build/quick/verdict_curves.csv")["dataset"])
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_the_command_refuses_bad_arguments(arguments, message, tmp_path, monkeyp
 
 def test_only_all_goes_beyond_the_paper():
     paper = [path.name[:2] for path in batch.select(None, everything=False)]
-    assert paper == ["00", "01", "02", "03", "04", "05"]
+    assert paper == ["00", "01", "02", "03", "04", "05", "06"]
     assert batch.select(None, everything=True) == NOTEBOOKS
 
 

@@ -141,7 +141,7 @@ class Data:
             return {}
         return {"context": self.text.tokens[i]}
 
-    def lots(self, salt: str) -> Floats:
+    def hash_fractions(self, salt: str) -> Floats:
         """For each instance a number from 0 to 1, as if at random, but the same on any machine.
 
         It depends on the instance's text alone, or without text on its place.

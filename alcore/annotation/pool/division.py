@@ -41,15 +41,15 @@ class Reserve:
 
     @classmethod
     def of(cls, data: Data) -> Self:
-        n, lots = len(data.lengths), data.lots("reserve")
+        n, fractions = len(data.lengths), data.hash_fractions("reserve")
         names = data.text.documents if data.text else None
         documents = np.arange(n) if names is None else np.unique(names, return_inverse=True)[1]
         if documents.max() + 1 >= FEWEST_GROUPS:
             # The lot of its longest instance: unlike that of all its text, it outlasts most edits.
-            order = np.lexsort([lots, np.negative(data.lengths)])
+            order = np.lexsort([fractions, np.negative(data.lengths)])
             longest = order[np.unique(documents[order], return_index=True)[1]]
-            lots = lots[longest][documents]
-        groups = np.unique(lots, return_inverse=True)[1]
+            fractions = fractions[longest][documents]
+        groups = np.unique(fractions, return_inverse=True)[1]
         was_audited = data.audited()
         unfinished = np.unique(groups[was_audited | [None in labels for labels in data.y]])
         if len(unfinished) < FEWEST_GROUPS or sum(data.lengths) < FEWEST_VARIABLES:
@@ -68,7 +68,7 @@ class Reserve:
 
 
 class Share:
-    """One person's part: the lowest `lots` make the overlap, and the rest are dealt out evenly.
+    """One person's part: the lowest `fractions` make the overlap, and the rest are shared out.
 
     Each person's model has doubts of its own, so its questions would seldom meet another's.
     Therefore the overlap is asked about in whole instances, and in one order for all.
@@ -78,14 +78,16 @@ class Share:
         common: whether each variable is in the overlap.
     """
 
-    def __init__(self, owner: Record, lots: Floats, batch: Batch, start: Ints) -> None:
+    def __init__(self, owner: Record, fractions: Floats, batch: Batch, start: Ints) -> None:
         self._batch, self._start, self._overlap = batch, start, owner["overlap"]
-        self._is_common = lots < self._overlap
+        self._is_common = fractions < self._overlap
         bounds = np.linspace(self._overlap, 1, len(owner["team"]) + 1)
         k = owner["team"].index(owner["name"])
-        self.mine: Flags = self._is_common | ((bounds[k] <= lots) & (lots < bounds[k + 1]))
+        self.mine: Flags = self._is_common | (
+            (bounds[k] <= fractions) & (fractions < bounds[k + 1])
+        )
         self.common: Flags = self._is_common[batch.owner]
-        self._order = np.argsort(lots, kind="stable")[: self._is_common.sum()]
+        self._order = np.argsort(fractions, kind="stable")[: self._is_common.sum()]
 
     def mixed(self, ranked: list[Asked], given: Ints, askable: Flags, count: int) -> list[Asked]:
         """The questions, with so many of the overlap that it is its share of the instances seen."""

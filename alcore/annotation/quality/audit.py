@@ -15,12 +15,12 @@ _ENOUGH = 20  # instances from documents of their own, beside which the others a
 
 
 def draw(sheet: Sheet, seed: int, n: int) -> list[Record]:
-    """The records that draw instances of the reserve by their lots, until n of them lack labels.
+    """The records that draw instances of the reserve by their hashes, until n of them lack labels.
 
     Those that have labels are drawn like the others, or the sample would not be random. An instance
     keeps its lot, so after data is added, further draws even the sample out.
     """
-    lots = sheet.data.lots(f"audit {seed}")
+    fractions = sheet.data.hash_fractions(f"audit {seed}")
     reserve, is_open = sheet.reserve, sheet.any(sheet.open())
     is_free = sheet.mine & (sheet.batch.lengths > 0) & ~sheet.is_audited & ~sheet.any(sheet.skipped)
     is_source = reserve.is_reserved | sheet.held
@@ -32,15 +32,19 @@ def draw(sheet: Sheet, seed: int, n: int) -> list[Record]:
         # Before the first answer, the next groups are as good. A small pool has no others.
         is_taken = reserve.with_groups(sheet.any(sheet.given != UNKNOWN) | ~is_open) & ~is_source
         spare = np.flatnonzero(is_free & ~is_taken & ~is_source)
-        order = reserve.groups if reserve.is_reserved.any() else lots
+        order = reserve.groups if reserve.is_reserved.any() else fractions
         spare = sheet.distinct(spare[np.argsort(order[spare], kind="stable")])
         is_source = is_source | reserve.with_groups(spare[:lacking])
         missed = 0.0 if reserve.is_reserved.any() else float(is_taken.mean())
     candidates = np.flatnonzero(is_source & is_free)
-    candidates = sheet.distinct(candidates[np.argsort(lots[candidates], kind="stable")])
+    candidates = sheet.distinct(candidates[np.argsort(fractions[candidates], kind="stable")])
     wanted = np.flatnonzero(is_open[candidates])[:n]
     drawn = candidates[: wanted.max(initial=-1) + 1].tolist()
-    notes = {"pool": len(lots), "labelled": round(missed, 3), "document": reserve.has_documents}
+    notes = {
+        "pool": len(fractions),
+        "labelled": round(missed, 3),
+        "document": reserve.has_documents,
+    }
     return [sheet.audit_record(i) | notes for i in drawn]
 
 

@@ -128,7 +128,7 @@ class Sheet:
         for i in self._copies:
             self._follow_copies(i)
         self._hold()
-        self._deal()
+        self._assign_share()
 
     def follow(self, records: list[Record]) -> None:
         """Come up to date with the history, in which these records were written or undone."""
@@ -143,7 +143,7 @@ class Sheet:
         if "audit" in events:
             self._hold()
         if "person" in events:
-            self._deal()
+            self._assign_share()
 
     def row(self, i: int) -> Row:
         """Instance i as it stands."""
@@ -364,10 +364,12 @@ class Sheet:
         self.held = self.is_audited | self.reserve.with_groups(apart)
         self.held |= self.reserve.with_groups(marked) & ~self.any(self.start != UNKNOWN)
 
-    def _deal(self) -> None:
+    def _assign_share(self) -> None:
         """Keep the questions to the user's share of the pool."""
         if self.history.person.get("team"):
-            self._share = Share(self.history.person, self.data.lots("team"), self.batch, self.start)
+            self._share = Share(
+                self.history.person, self.data.hash_fractions("team"), self.batch, self.start
+            )
             self.mine = self._share.mine
 
     def _replay(self, i: int) -> None:
