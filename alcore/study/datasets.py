@@ -167,7 +167,7 @@ def _stamp(source: str) -> Stamp:
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """One way to fill in what the paper leaves open. The defaults are the study's main reading.
+    """One way to fill in what the paper leaves open. The defaults are those of Figures 1 to 3.
 
     Args:
         update: "thick" or "literal", the reading of Table 1; see `Perceptron`.

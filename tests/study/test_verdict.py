@@ -142,16 +142,14 @@ def test_bad_kappas_are_named(kappas):
 
 
 def test_the_stored_orderings_follow_from_the_stored_curves():
-    claims = read_table(FIGURES / "verdict_readings.csv").set_index(["reading", "claim"])
-    main = read_table(FIGURES / "verdict.csv").assign(reading="main")
-    curves = pd.concat([main, read_table(FIGURES / "verdict_other_curves.csv.gz")])
-    for reading, table in curves.query("dataset == 'kappa=0' and unit == 'variable'").groupby(
-        "reading"
-    ):
+    claims = read_table(FIGURES / "verdict.csv").set_index(["reading", "claim"])
+    curves = read_table(FIGURES / "verdict_curves.csv")
+    curves = curves.query("dataset == 'kappa=0' and unit == 'variable'")
+    for reading in "thick", "literal":
+        table = curves[curves["reading"] == reading]
         wide = table.pivot(index="n_variables", columns=["query", "fold"], values="accuracy")
         gap = 100 * (wide["local_c"] - wide["local"])
         test = stats.ttest_1samp(np.trapezoid(gap, gap.index, axis=0) / np.ptp(gap.index), 0)
         row = claims.loc[(reading, "κ = 0: partial labels, local_c beats local")]
         assert (row["low"], row["high"]) == pytest.approx(test.confidence_interval(), abs=1e-3)
-        assert (gap.index[0], gap.index[-1], gap.shape[1]) == (10, 40_000, 10)
-    assert curves["reading"].nunique() == 5
+        assert (gap.index[0], gap.index[-1], list(gap)) == (10, 40_000, list(range(1000, 1040)))
