@@ -46,7 +46,7 @@ def _build(roles: Path, words: Path) -> None:
     skeletons = _texts(roles, r"data/google/ewt/(.+)\.gold_skel|docs/evaluation/ewt\.(\w+)\.txt")
     sources = _texts(words, r"not-to-release/sources/(.+)\.conllu")
     for split, checksum in CHECKSUMS.items():
-        rows = []
+        rows: list[str] = []
         for listed in skeletons.get(split, "").split():
             document = Path(listed.removesuffix(".conllu"))
             skeleton = skeletons.get(document.as_posix())
