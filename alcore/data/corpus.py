@@ -1,8 +1,9 @@
 """What the readers return: a `Corpus` of sequences with its `Reading`, or a `Bitext` of pairs."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
-from itertools import pairwise
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from itertools import count, pairwise
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -19,6 +20,59 @@ Cell = TypeVar("Cell")
 
 class _Made(list[Any]):
     """A column that was made from the others. A changed copy makes its own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text as it was given, with its line ends and accents untouched.
+
+    Attributes:
+        id: a file's path within its folder, a record's id, or else its position in the input. If
+            another text has taken that id, it is followed by `#2`, `#3` and so on.
+        text: the characters that offsets count.
+        fields: what else its record held.
+    """
+
+    id: Hashable
+    text: str = field(repr=False)
+    fields: Mapping[Any, Any] = field(default_factory=dict, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where an instance lies: its text is `document.text[start : start + len(text)]`."""
+
+    document: Document
+    start: int = 0
+
+
+def with_distinct_ids(origins: list[Origin]) -> list[Origin]:
+    """The origins, with a new id for each document whose own belongs to an earlier text."""
+    documents = dict.fromkeys(origin.document for origin in origins)
+    if len(taken := {document.id for document in documents}) == len(documents):
+        return origins
+    renamed: dict[Document, Document] = {}
+    numbers: dict[Hashable, Iterable[int]] = {}
+    for document in documents:
+        if document.id in numbers:
+            names = (f"{document.id}#{n}" for n in numbers[document.id])
+            name = next(name for name in names if name not in taken)
+            renamed[document] = replace(document, id=name)
+        numbers.setdefault(document.id, count(2))
+    return [Origin(renamed.get(o.document, o.document), o.start) for o in origins]
+
+
+def joined(texts: Sequence[str], ids: Iterable[Hashable]) -> list[Origin]:
+    """The origins of texts that came without a document: those of an id make one, a line each."""
+    lines: dict[Hashable, list[str]] = defaultdict(list)
+    lengths: dict[Hashable, int] = defaultdict(int)
+    places = []
+    for text, name in zip(texts, ids, strict=True):
+        places.append((name, lengths[name]))
+        lines[name].append(text)
+        lengths[name] += len(text) + 1
+    documents = {name: Document(name, "\n".join(own)) for name, own in lines.items()}
+    return [Origin(documents[name], start) for name, start in places]
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,13 +100,15 @@ class PerInstance:
             if len(chosen) != len(self):
                 raise ValueError(f"the mask has {len(chosen)} entries for {len(self)} instances")
             chosen = np.flatnonzero(chosen).tolist()
-        columns = {
+        return self.changed(**{name: [c[i] for i in chosen] for name, c in self._columns().items()})
+
+    def _columns(self) -> dict[str, Any]:
+        """The lists that a part must inherit."""
+        return {
             name: column
             for name, column in vars(self).items()
             if not isinstance(column, _Made | None) and name != "reading"
         }
-        taken: dict[str, Any] = {name: [c[i] for i in chosen] for name, c in columns.items()}
-        return self.changed(**taken)
 
     def changed(self, **columns: Any) -> Self:
         """A copy with other columns. Unlike `dataclasses.replace`, it derives no missing one."""
@@ -125,7 +181,7 @@ class _Derived(Generic[Cell]):
         return vars(corpus)[self.name]
 
     def __set__(self, corpus: "Corpus", given: list[Cell] | None) -> None:
-        vars(corpus)[self.name] = None if isinstance(given, _Made) else given
+        vars(corpus)[self.name] = None if isinstance(given, _Made | _Derived) else given
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,6 +198,8 @@ class Corpus(PerInstance):
         sources: for each label "given", "inferred", "predicted" or "audit", and `None` where there
             is none; by default, all are given. An audit's label is a person's, but training must
             not see it.
+        origins: the `Document` of each sequence, and where its text starts in that. Without raw
+            text, as in CoNLL, a document is the texts of its sequences, a line each.
         reading: what the reader understood of the file. Printing the corpus shows it.
     """
 
@@ -153,7 +211,21 @@ class Corpus(PerInstance):
     text: _Derived[str] = _Derived(lambda corpus: list(map(" ".join, corpus.tokens)))
     offsets: _Derived[Offsets] = _Derived(lambda corpus: list(map(spaced, corpus.tokens)))
     sources: _Derived[list[str | None]] = _Derived(lambda corpus: all_from("given", corpus.y))
+    origins: _Derived[Origin] = field(
+        default=_Derived(lambda c: joined(c.text, c.documents or range(len(c)))), compare=False
+    )
     reading: Reading | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        # A copy with other tokens or another text no longer lies in the documents of the original.
+        if (origins := vars(self)["origins"]) is not None:
+            places = zip(origins, self.text, strict=False)
+            holds = (origin.document.text.startswith(text, origin.start) for origin, text in places)
+            if len(origins) != len(self) or not all(holds):
+                vars(self)["origins"] = None
+
+    def _columns(self) -> dict[str, Any]:
+        return super()._columns() | {"origins": self.origins}
 
     @property
     def labels(self) -> list[Any]:
@@ -184,6 +256,7 @@ class Corpus(PerInstance):
             self.y + more.y,
             None if self.tags is None or more.tags is None else self.tags + more.tags,
             documents,
+            origins=with_distinct_ids(self.origins + more.origins),
             **columns,
         )
 
@@ -245,6 +318,10 @@ def by_sentence(corpus: Corpus) -> Corpus:
         text=[text for text, _ in excerpts],
         offsets=[offsets for _, offsets in excerpts],
         sources=cut(corpus.sources),
+        origins=[
+            replace(corpus.origins[i], start=corpus.origins[i].start + corpus.offsets[i][a][0])
+            for i, a, _ in pieces
+        ],
         reading=corpus.reading,
     )
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 from sklearn.model_selection import train_test_split
 
 import alcore as al
+from alcore.data.readers.exports import span_table
 
 
 def test_scikit_learn_splits_a_corpus():
@@ -36,3 +37,34 @@ def test_a_copy_with_other_tokens_has_their_text():
         changed = replace(part, tokens=[["Annie", "sang"]], y=[[None, "O"]])
         assert (changed.text, changed.sources) == (["Annie sang"], [[None, "given"]])
         assert list(changed.offsets[0]) == [(0, 5), (6, 10)]
+
+
+def lies_in_its_documents(corpus):
+    places = zip(corpus.origins, corpus.text, strict=True)
+    return all(o.document.text[o.start : o.start + len(text)] == text for o, text in places)
+
+
+def test_a_corpus_without_raw_text_has_documents_of_its_lines():
+    corpus = al.Corpus([["a", "b"], ["c"], ["d"]], [["O", "O"], ["B-X"], ["O"]], None, [4, 4, 7])
+    assert [(o.document.id, o.start) for o in corpus.origins] == [(4, 0), (4, 4), (7, 0)]
+    assert corpus.origins[1].document.text == "a b\nc"
+    assert corpus[[2, 1]].origins == [corpus.origins[2], corpus.origins[1]]
+    assert (corpus[:1] + corpus[1:]).origins == corpus.origins
+    assert span_table(corpus[1:]).to_numpy().tolist() == [[4, 4, 5, "X", "c", "given"]]
+
+
+def test_a_copy_with_other_tokens_leaves_the_old_documents():
+    corpus = al.Corpus([["a"], ["b"]], [["O"], ["O"]])[:2]
+    assert lies_in_its_documents(corpus.changed(tokens=[["x"], ["y"]]))
+
+
+def test_no_two_texts_share_an_id():
+    first = al.read([{"id": "a", "text": "One"}, {"id": "a", "text": "Two"}])
+    both = first + al.read([{"id": "a", "text": "Three"}, {"id": "a", "text": "One"}])[:1]
+    assert [origin.document.id for origin in both.origins] == ["a", "a#2", "a#3"]
+    assert lies_in_its_documents(both)
+
+
+def test_a_blank_row_shifts_no_document():
+    corpus = al.read(["One. Two.", " ", "  Three."], tokenizer="words", sentences=True)
+    assert [(o.document.id, o.start) for o in corpus.origins] == [(0, 0), (0, 5), (2, 2)]

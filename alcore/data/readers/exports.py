@@ -56,15 +56,15 @@ class Export:
         return Export(self.corpus[chosen], whole, [self.numbers[i] for i in chosen], replaced)
 
 
-def whole_spans(export: Export, i: int) -> Iterator[tuple[int, int, Any, str]]:
+def whole_spans(corpus: Corpus, i: int, whole: list[bool]) -> Iterator[tuple[int, int, Any, str]]:
     """The start, end, type and source of each span that cannot go on into an unknown token.
 
-    Unless it was given whole, or a prefix such as `B-` or `E-` marks an end, the label beyond that
-    end decides it. So a span is "predicted" if that label is, and otherwise has the weakest source
-    of its own labels.
+    Unless it was given `whole`, or a prefix such as `B-` or `E-` marks an end, the label beyond
+    that end decides it. So a span is "predicted" if that label is, and otherwise has the weakest
+    source of its own labels.
     """
-    labels, whole = export.corpus.y[i], export.whole[i]
-    sources: list[Any] = export.corpus.sources[i]
+    labels = corpus.y[i]
+    sources: list[Any] = corpus.sources[i]
     for start, end, kind in spans(labels):
         first, last = split_label(labels[start])[0], split_label(labels[end - 1])[0]
         beyond = []
@@ -77,10 +77,29 @@ def whole_spans(export: Export, i: int) -> Iterator[tuple[int, int, Any, str]]:
             yield start, end, kind, "predicted" if "predicted" in beyond else own
 
 
+def span_table(corpus: Corpus, whole: list[list[bool]] | None = None) -> pd.DataFrame:
+    """A row for each of the `whole_spans`, whose `start` and `end` cut it out of its document.
+
+    The index is the instance, the span's first token, and the token after its last.
+    """
+    rows = []
+    for i, (origin, offsets) in enumerate(zip(corpus.origins, corpus.offsets, strict=True)):
+        document = origin.document
+        flags = whole[i] if whole else [False] * len(offsets)
+        for a, b, label, source in whole_spans(corpus, i, flags):
+            start, end = origin.start + offsets[a][0], origin.start + offsets[b - 1][1]
+            rows.append((i, a, b, document.id, start, end, label, document.text[start:end], source))
+    index = ["instance", "first", "stop"]
+    names = [*index, "document", "start", "end", "label", "text", "source"]
+    table = pd.DataFrame(rows, columns=names)
+    return table.astype(dict.fromkeys([*index, "start", "end"], int)).set_index(index)
+
+
 def in_iob2(export: Export) -> Iterator[list[Any]]:
     """The labels in IOB2, with `None` also for the tokens of a span that has an unknown end."""
     for i, labels in enumerate(export.corpus.y):
-        found = [(a, b, kind or _TYPELESS) for a, b, kind, _ in whole_spans(export, i)]
+        own = whole_spans(export.corpus, i, export.whole[i])
+        found = [(a, b, kind or _TYPELESS) for a, b, kind, _ in own]
         written = zip(labels, span_labels(found, len(labels)), strict=True)
         yield [None if new == OUTSIDE and old != OUTSIDE else new for old, new in written]
 
@@ -216,7 +235,7 @@ def write_json_lines(export: Export, path: Path) -> None:
             }
             record |= {"sources": marks, "guesses": labels, "spans": []}
             record |= {"document": corpus.documents[i]} if corpus.documents else {}
-            for a, b, label, source in whole_spans(export, i) if has_spans else ():
+            for a, b, label, source in whole_spans(corpus, i, export.whole[i]) if has_spans else ():
                 span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
                 record["spans"].append(span | {"source": source})
             file.write(json_line(record | {VERSION_KEY: VERSION}))

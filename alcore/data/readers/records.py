@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from alcore._utils.checks import check_length
 from alcore._utils.json_lines import as_label
-from alcore.data.corpus import Corpus, Reading
+from alcore.data.corpus import Corpus, Document, Origin, Reading, with_distinct_ids
 from alcore.data.readers.exports import VERSION, VERSION_KEY, document_numbers, with_sources
 from alcore.data.readers.fields import (
     Chosen,
@@ -101,6 +101,18 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Corpus:
     if any(map(_hides_edits, drafts)):
         reading.notes.append("an edited prediction counts only if its source is changed to 'given'")
     tokens, y, tags, documents, text, offsets, sources = ([r[j] for r in rows] for j in range(7))
+    places = {item.where: (n, item) for n, item in enumerate(items)}
+    kept = (places[row[7]] for row in rows)
+    origins = [
+        Origin(
+            Document(
+                n if not isinstance(name := item.fields.get("id"), str | int) else name,
+                own,
+                item.fields,
+            )
+        )
+        for (n, item), own in zip(kept, text, strict=True)
+    ]
     return Corpus(
         tokens,
         y,
@@ -109,6 +121,7 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Corpus:
         text=text,
         offsets=offsets,
         sources=sources,
+        origins=with_distinct_ids(origins),
         reading=reading,
     )
 
@@ -275,7 +288,7 @@ def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[A
     if draft.tags is not None and len(draft.tags) != len(tokens):
         raise ValueError(f"found {len(draft.tags)} tags for {len(tokens)} tokens")
     y, sources = with_sources(y, sources, draft.guesses if draft.y else None)
-    return tokens, y, draft.tags, draft.document, draft.text, offsets, sources
+    return tokens, y, draft.tags, draft.document, draft.text, offsets, sources, draft.where
 
 
 def _checked(labels: list[Any], length: int, is_exact: bool) -> list[Any]:
