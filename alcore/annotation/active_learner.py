@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from os import PathLike
+from re import Pattern
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from alcore.annotation.pool.data import Data
 from alcore.annotation.quality.agreement import Agreement
 from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
+from alcore.annotation.state.answers import WHOLE_PASSAGES
 from alcore.annotation.state.sheet import Question
 from alcore.base.learner import Learner
 from alcore.base.problem import warn_relaxed
@@ -37,9 +39,9 @@ class ActiveLearner:
         y: labels to start from, with `None` for unknown. Answers take their place.
         text: a corpus or the tokens of each instance, to show and to export; or what
             `load_srl`, `read_alignments`, `read_trees` or `read_letor` returns.
-        query: a name or a function, as in `simulate`; by default "diverse" for variables and
-            "value_for_money" for instances.
-        unit: "variable", "instance" or "span"; by default "span" for a `Tagger`, else "variable".
+        query: a name or a function, as in `simulate`; by default the one that suits the unit.
+        unit: what a question is about: "instance", "span" or "variable". By default a `Tagger`
+            asks about whole instances, and another learner about variables.
         k: with `unit="variable"`, a question is about up to this many variables of one instance.
         cost: the prices of reading and answering, for the query "value_for_money".
         path: the answer log. If it exists, the work carries on from it. Without one, answers are
@@ -76,6 +78,9 @@ class ActiveLearner:
         self._session = session = Session(
             model, data, path, strategy, seed, carry_over=carry_over, owner=(name, team, overlap)
         )
+        self._asked: set[int] = set()  # the passages of the last `ask`, if the unit is the default
+        self._marked: set[int] = set()
+        self._asks_passages = unit is None and session.unit == "instance"
         broken = session.broken_by_y()
         first = (f" (first in y[{i}]: {', '.join(rules)})" for i, rules in broken.items())
         warn_relaxed(len(broken), next(first, ""))
@@ -85,20 +90,61 @@ class ActiveLearner:
 
         The same labels and skips give the same questions, in any process.
         """
-        return self._session.ask(whole_number("n", n, 1))
+        if any(self._session.row(i).open.any() for i in self._asked & self._marked):
+            warn(f"mark leaves the rest of its passage open. {WHOLE_PASSAGES}")
+        questions = self._session.ask(whole_number("n", n, 1))
+        self._asked = {question.instance for question in questions if self._asks_passages}
+        self._marked = set()
+        return questions
 
-    def tell(self, question: Question, labels: Sequence[Any], *, overrule: bool = False) -> None:
-        """Answer with one label for each of `question.variables`; `None` skips that variable.
+    def search(
+        self, what: str | Pattern[str] | tuple[int, int, int], n: int = 20
+    ) -> list[Question]:
+        """Questions about up to `n` passages that hold `what`: the way to a rare type.
 
-        The answer is on the disk when this returns. One that breaks a rule raises a `RuleError`,
-        unless `overrule` excuses this instance from the rule.
+        Places that have their labels are left out, and so is all that is set aside for the audit.
+
+        Args:
+            what: a word or phrase, in any case; a compiled pattern, which is matched against each
+                passage as it is written; or `(instance, start, end)`, for the passages whose words
+                are most like those tokens.
+            n: the most questions to return.
         """
-        asked = _asked("tell", question)
+        return self._session.search(what, whole_number("n", n, 1))
+
+    def tell(
+        self,
+        question: Question,
+        labels: Sequence[Any] | None = None,
+        *,
+        spans: Iterable[tuple[int, int, Any]] | None = None,
+        overrule: bool = False,
+    ) -> None:
+        """Answer a question, by labels or by spans. The answer is on the disk when this returns.
+
+        Args:
+            question: one from `ask`, `search`, `audit`, `review` or `conflicts`.
+            labels: one for each of `question.variables`; `None` skips that variable.
+            spans: the `(start, end, type)` of every span in the question's instance, in tokens. The
+                rest of it is "O". `question.spans` accepts the suggestion.
+            overrule: excuse this instance from a rule that the answer breaks.
+
+        Raises:
+            RuleError: if the answer breaks a rule.
+        """
+        instance, variables = _asked("tell", question)
+        if (labels is None) == (spans is None):
+            raise ValueError(
+                "tell takes either a list of labels, or spans=[(start, end, type), ...]"
+            )
+        notes: dict[str, Any] = {"review": True} if question.kind == "review" else {}
+        if labels is None:
+            self._session.record_spans(instance, spans, overrule, **notes)
+            return
         if self._session.unit == "span" and question.kind == "ask":
-            self._refuse_half_a_span(*asked, labels)
-        notes: dict[str, Any] = {"suggested": question.suggestion}
-        notes |= {"review": True} if question.kind == "review" else {}
-        self._session.record("answer", *asked, labels, overrule, **notes)
+            self._refuse_half_a_span(instance, variables, labels)
+        notes["suggested"] = question.suggestion
+        self._session.record("answer", instance, variables, labels, overrule, **notes)
 
     def mark(
         self, instance: int, start: int, end: int, label: Any, *, overrule: bool = False
@@ -109,6 +155,7 @@ class ActiveLearner:
         that they overlap is open again too.
         """
         self._session.mark(instance, start, end, label, overrule)
+        self._marked.add(instance)
 
     def skip(self, question: Question) -> None:
         """Never ask this again."""
@@ -126,15 +173,23 @@ class ActiveLearner:
     def audit(self, n: int | None = None) -> list[Question]:
         """Questions about `n` random whole instances, whose documents training never sees.
 
-        Those that an earlier call left unanswered, or that a new label has opened again, come
-        first; without `n`, only those. There are fewer if the part that was set aside has no more.
+        `n` is the size of the whole audit, so the same call again returns only the questions that
+        are unanswered, or that a new label has opened again; as does a call without `n`. There are
+        fewer if the part that was set aside has no more.
         """
         with self._session.watching_training_labels():
             return self._session.audit(None if n is None else whole_number("n", n, 1))
 
     def report(self) -> Report:
-        """The model's scores on the audit, its curve so far, and a forecast. It trains 6 models."""
+        """The model's scores and errors on the audit, a curve and a forecast, from 6 fits."""
         return self._session.report()
+
+    def final_model(self) -> Learner:
+        """A model that is fitted to all the labels, the audit's too: the one to put to use.
+
+        No audit can score it. `model` and `report` stay as they are, without the audit.
+        """
+        return self._session.final_model()
 
     def review(self, n: int = 10) -> list[Question]:
         """Questions about the `n` given labels or spans that are likeliest to be mistakes.
@@ -152,12 +207,19 @@ class ActiveLearner:
         with self._session.watching_training_labels():
             return self._session.merge(paths)
 
-    def conflicts(self) -> list[Question]:
-        """Questions about the labels on which merged logs differ, each with its `opinions`."""
-        return self._session.conflicts()
+    def conflicts(self, *, skipped: bool = False) -> list[Question]:
+        """Questions about the labels on which merged logs differ, each with its `opinions`.
+
+        With `skipped`, those that you skipped come too.
+        """
+        return self._session.conflicts(skipped=skipped)
 
     def add_label(self, *labels: Label) -> None:
-        """Add to the label set, for good: the log remembers it. Labels that it has are ignored."""
+        """Add to the label set, for good: the log remembers it. Labels that it has are ignored.
+
+        Passages that were answered earlier may hide a new type. Once it has an example, `ask`
+        brings back those in which the model sees it, and they do not teach against it meanwhile.
+        """
         if not all(isinstance(label, Hashable) for label in labels):
             raise ValueError(f"pass each label on its own, as add_label(*labels): {labels!r:.60}")
         if isinstance(model := self._session.template, Tagger) and not model.fields:
@@ -192,6 +254,20 @@ class ActiveLearner:
     def model(self) -> Learner:
         """A copy of the model that is fitted to the labels so far, but for the audit's."""
         return self._session.model()
+
+    def entities(self, *, predict: bool | Learner = True) -> pd.DataFrame:
+        """A row for each entity or field: your own answers, and the model's spans for the rest.
+
+        Args:
+            predict: whether the model's spans are included; or a fitted model that finds them, such
+                as `final_model()`.
+
+        Returns:
+            The columns `document`, `start` and `end`, which cut the `text` out of that document as
+            it was given; `label`; `source`, as in an export; and `confidence`. That is 1 for your
+            own spans, a `Tagger`'s chance of being right, and NaN for another learner's.
+        """
+        return self._session.entities(predict)
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""

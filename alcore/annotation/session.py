@@ -12,6 +12,7 @@ from threading import RLock
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from alcore._utils.arrays import Flags, Ints, Label
@@ -22,7 +23,7 @@ from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
 from alcore.annotation.quality import agreement, audit, report, review
 from alcore.annotation.quality.report import Report
-from alcore.annotation.state import answers, exporting, merging
+from alcore.annotation.state import answers, exporting, merging, predicting, searching
 from alcore.annotation.state.sheet import Question, Row, Sheet
 from alcore.annotation.state.trainer import Round, Trainer
 from alcore.base.encoding import Encoder
@@ -151,6 +152,11 @@ class Session:
             given, inferred = (int(np.sum(x != UNKNOWN)) for x in (sheet.given, sheet.inferred))
             return given, inferred, int(sheet.skipped.sum()), len(sheet.given)
 
+    def span_counts(self) -> dict[Any, int]:
+        """How many spans of each type are given, the audit's included."""
+        with self.lock:
+            return self._sheet.span_counts()
+
     def broken_by_y(self) -> dict[int, list[str]]:
         """The rules that are broken in instances without an answer."""
         with self.lock:
@@ -167,7 +173,16 @@ class Session:
         """Retrain if need be, and choose n questions."""
         with self.lock:
             sheet = self._sheet
-            return sheet.questions(self._trainer.round(sheet.snapshot(), sheet.candidates(), n))
+            done = self._trainer.round(sheet.snapshot(), sheet.candidates(), n)
+            return predicting.questions(sheet, done)
+
+    def search(self, what: Any, n: int) -> list[Question]:
+        """Questions about n passages with a phrase, a pattern, or the like of some tokens."""
+        with self.lock:
+            sheet = self._sheet
+            asked = self._trainer.about(searching.found(sheet, what, self._seed), n)
+            done = self._trainer.round(sheet.snapshot(), sheet.candidates(), 0)
+            return predicting.questions(sheet, replace(done, ranked=asked))
 
     def next_round(self, n: int) -> Callable[[], Round]:
         """A round on the labels as they are now, to run later and without the lock."""
@@ -175,10 +190,10 @@ class Session:
             sheet = self._sheet
             return partial(self._trainer.round, sheet.snapshot(), sheet.candidates(), n, n_random=n)
 
-    def audit(self, n: int | None = None) -> list[Question]:
-        """The audit's open questions: all of them, or n, with as many more drawn as it takes."""
+    def audit(self, n: int | None = None, *, more: bool = False) -> list[Question]:
+        """The audit's open questions, after drawing until it has n instances, or n `more`."""
         with self.lock:
-            if n is not None and (lacking := n - len(audit.open_questions(self._sheet))) > 0:
+            if n is not None and (lacking := n if more else n - len(self._sheet.audited)) > 0:
                 self._write(audit.draw(self._sheet, self._seed, lacking))
             return audit.open_questions(self._sheet)[:n]
 
@@ -189,10 +204,10 @@ class Session:
             self._in_review = {(own.instance, t) for own in questions for t in own.variables}
             return questions
 
-    def conflicts(self) -> list[Question]:
-        """Questions about the labels on which merged logs differ."""
+    def conflicts(self, *, skipped: bool = False) -> list[Question]:
+        """Questions about the labels on which merged logs differ; with `skipped`, those too."""
         with self.lock:
-            return self._sheet.conflicts()
+            return self._sheet.conflicts(skipped=skipped)
 
     # Decisions
 
@@ -222,6 +237,12 @@ class Session:
             new = answers.mark(self._sheet, instance, start, end, kind)
             notes = {"action": "mark", **notes}
             self.record("correct", instance, [*new], [*new.values()], overrule, **notes)
+
+    def record_spans(self, instance: int, spans: Any, overrule: bool, **notes: Any) -> None:
+        """Record that an instance has these spans, and no others."""
+        with self.lock:
+            labels = answers.whole(self._sheet, instance, spans)
+            self.record("answer", instance, range(len(labels)), labels, overrule, **notes)
 
     def merge(self, paths: Sequence[str | PathLike[str]]) -> agreement.Agreement:
         """Bring in what is new in other people's logs, as one action."""
@@ -289,10 +310,19 @@ class Session:
             resuming.check_nothing_is_missed(self._history)
             return _detached(self._trained())
 
+    def final_model(self) -> Learner:
+        """A model of all the labels, the audit's too. The trainer's own never sees those."""
+        with self.lock:
+            self._check_trainable()
+            resuming.check_nothing_is_missed(self._history)
+            labels = self._sheet.snapshot(self._sheet.given)
+            labels = replace(labels, held=np.zeros_like(labels.held))
+            return _detached(self._trainer.spare().train(labels))
+
     def view(self, model: Learner, i: int) -> Pool:
         """What a round's model makes of instance i."""
         with self.lock:
-            return self._sheet.view(model, np.array([i]))
+            return predicting.view(self._sheet, model, np.array([i]))
 
     def earlier(self, share: float) -> tuple[int, Callable[[], Ints]]:
         """The number of labels in this first share of them, and their prediction to run later."""
@@ -301,39 +331,43 @@ class Session:
             return int(np.sum(labels.given != UNKNOWN)), partial(self._trainer.predict, labels)
 
     def measure(self, model: Learner) -> Report | None:
-        """The scores of a round's model, if an audited instance has all its labels."""
+        """The report on a round's model, without its curve, if an audited instance is finished."""
         with self.lock:
-            return report.measure(self._sheet, model) if len(audit.finished(self._sheet)) else None
+            if not len(audit.finished(sheet := self._sheet)):
+                return None
+            notes = audit.caveats(sheet, self._starts_fitted)
+            return replace(report.measure(sheet, model), notes=notes)
 
     def report(self) -> Report:
         """The scores on the audit, with the curve, the forecast and the notes."""
         with self.lock:
-            sheet = self._sheet
-            if not len(audit.finished(sheet)):
+            if (found := self.measure(self._trained())) is None:
                 raise ValueError(
                     "a report needs audited instances with all their labels; "
                     "answer the questions of audit(100)"
                 )
-            found = report.measure(sheet, self._trained())
-            found = report.with_curve(found, sheet, self._spare_training())
-            return replace(found, notes=audit.caveats(sheet, self._starts_fitted))
+            return report.with_curve(found, self._sheet, self._spare_training())
 
     def labelled(self, predict: bool | Learner) -> Export:
         """The pool with its labels; with `predict`, and those of the model or of another."""
         with self.lock:
-            resuming.check_nothing_is_missed(self._history)
-            sheet = self._sheet
-            if isinstance(predict, Learner):
-                values = sheet.foreign_prediction(predict)
-            else:
-                values = sheet.prediction(self._trained()) if predict else sheet.known()
+            sheet, values = self._sheet, self._sheet.known()
+            if model := self._predictor(predict):
+                parts = predicting.problems(sheet, model, foreign=model is predict)
+                values = np.concatenate([predicting.best_values(sheet, model, x) for x in parts])
             return exporting.labelled(sheet, values)
+
+    def entities(self, predict: bool | Learner) -> pd.DataFrame:
+        """The spans of the same, each with its place in its document."""
+        with self.lock:
+            model = self._predictor(predict)
+            return exporting.entities(self._sheet, model, foreign=model is predict)
 
     def export(self, path: Path, format: str, predict: bool | Learner, *, audit: bool) -> list[str]:
         """Write the pool or its audit, and return what the format could not hold."""
         with self.lock:
             part = exporting.part(self.labelled(predict), self._sheet, format, audit=audit)
-            origin = exporting.Origin(self._sheet.start, self._history)
+            origin = exporting.Provenance(self._sheet.start, self._history)
             return exporting.write(path, format, part, origin)
 
     # The log
@@ -401,6 +435,10 @@ class Session:
 
     def _trained(self) -> Learner:
         return self._trainer.train(self._sheet.snapshot())
+
+    def _predictor(self, predict: bool | Learner) -> Learner | None:
+        resuming.check_nothing_is_missed(self._history)
+        return predict if isinstance(predict, Learner) else self._trained() if predict else None
 
     def _spare_training(self) -> Callable[[Ints], Learner]:
         """A way to fit models to other labels, which leaves the trainer's alone."""

@@ -84,7 +84,7 @@ class Team:
             who.said, who.merged = who.past.pop()
 
     def audit(self, who):
-        for question in who.act("audit", 1):
+        for question in who.act("audit", len(who.learner._session._sheet.audited) + 1):
             self.mark(who, question.instance)
             sources = who.learner.to_frame(predict=False).groupby("instance").source.agg(set)
             assert "given" not in sources[question.instance]

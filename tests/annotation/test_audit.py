@@ -32,7 +32,7 @@ def test_an_audit_changes_neither_the_model_nor_what_is_asked(tmp_path):
         asked = learner.ask(999)
         assert learner.audit() == learner.audit(8) == questions
         instances = audited(learner, 8)
-        assert learner.audit() == []
+        assert learner.audit() == learner.audit(8) == []
         assert (weights(learner), learner.ask(999)) == (before, asked)
     assert len(set(instances) - {question.instance for question in asked}) == 8
     assert all(set(labels[i]) == {None} for i in instances)
@@ -88,7 +88,7 @@ def test_undoing_an_audit_gives_its_instances_back(tmp_path):
 def test_an_audit_is_carried_over_to_changed_data(tmp_path):
     with al.ActiveLearner(model(), al.read(TOKENS), path=tmp_path / "log", name="ana") as learner:
         i, *_ = audited(learner, 4)
-        still_open = [TOKENS[q.instance] for q in learner.audit(2)]
+        still_open = [TOKENS[q.instance] for q in learner.audit(6)]
     changed = [["new"], *TOKENS]
     changed[i + 1] = [*TOKENS[i][:-1], TOKENS[i][-1] + "0"]
     with pytest.warns(UserWarning, match="carried over"):
@@ -105,7 +105,7 @@ def test_every_instance_is_as_likely_to_be_audited():
 
 
 def test_span_scores_are_those_of_the_model_on_the_audit():
-    learner = al.ActiveLearner(al.Tagger(["PER", "LOC", "ORG"]), SENTENCES)
+    learner = al.ActiveLearner(al.Tagger(["PER", "LOC", "ORG"]), SENTENCES, unit="span")
     instances = audited(learner, 20, NAMES)
     for _ in range(8):
         mark_truly(learner, learner.ask()[0])
@@ -155,7 +155,7 @@ def test_a_report_says_what_the_audit_misses():
     with pytest.raises(ValueError, match="questions of audit"):
         learner.report()
     audited(learner, 3)
-    learner.skip(learner.audit(1)[0])
+    learner.skip(learner.audit(4)[0])
     learner.add_data(X[20:])
     assert learner.audit() == []
     assert [note[:18] for note in learner.report().notes] == [

@@ -14,7 +14,7 @@ ONE = [["Ada", "King", "Lovelace", "met", "Bo", "Li"]]
 
 
 def tagging(tokens=ONE, **options):
-    return al.ActiveLearner(al.Tagger(["PER", "LOC"]), tokens, **options)
+    return al.ActiveLearner(al.Tagger(["PER", "LOC"]), tokens, unit="span", **options)
 
 
 def chain(tokens=ONE, **options):

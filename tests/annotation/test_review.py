@@ -27,7 +27,7 @@ def test_wrong_labels_come_first_and_only_once(tmp_path):
 
 @pytest.mark.parametrize("mistake", ["type", "end"])
 def test_a_wrong_span_is_found_with_the_right_one(mistake):
-    learner = al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES)
+    learner = al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES, unit="span")
     i = next(i for i, row in enumerate(SENTENCES) if row[0] == "Ada")
     for j, labels in enumerate(NAMES[:60]):
         for span in spans(labels) if j != i else ():
@@ -49,7 +49,7 @@ def test_the_audit_is_not_reviewed_and_one_instance_has_no_judge():
 @pytest.mark.parametrize("action", ["lengthen", "accept"])
 def test_what_was_reviewed_does_not_return_but_what_was_changed_can_be(action):
     def opened():
-        return al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES[:12], path="log")
+        return al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES[:12], unit="span", path="log")
 
     def places(learner):
         return {(q.instance, q.variables[0]) for q in learner.review(99)}

@@ -138,7 +138,7 @@ def test_any_actions_leave_whole_entities_and_resume_and_undo_exactly(seed):
             start, kind = int(rng.integers(4)), ["PER", "LOC", "O", None][rng.integers(4)]
             who.mark(int(rng.integers(4)), start, start + int(rng.integers(1, 3)), kind)
         elif lot < 0.75:
-            who.audit(1)
+            who._session.audit(1, more=True)
         else:
             lead.merge("ana.jsonl", "ben.jsonl")
         before += [old] * (session.n_records > count)

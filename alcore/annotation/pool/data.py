@@ -7,6 +7,7 @@ import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,11 @@ class Data:
         return Data(
             X, self.y + more.y, text, self.lengths + more.lengths, self.scenes + more.scenes
         )
+
+    @cached_property
+    def shown(self) -> Corpus:
+        """The text. Without any, a variable's position stands for it."""
+        return self.text or as_corpus([list(map(str, range(n))) for n in self.lengths])
 
     def inputs(self, model: Learner) -> Any:
         """What a model's encoder takes."""

@@ -15,14 +15,14 @@ from alcore.base.spaces import UNKNOWN
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Agreement:
-    """What merging found. A measure is NaN where nothing was labelled twice.
+    """What merging found. A measure is NaN where nothing was labelled twice, or all alike.
 
     Attributes:
         alpha: Krippendorff's α over all people: 1 if they always agree, and 0 if by chance alone.
         pairs: a row for each two people. On the `labels` that both gave: the share that are the
             `same`, and Cohen's `kappa`. On the `instances` that both finished: the `f1` of one
             against the other, as in a report.
-        conflicts: how many are left to settle.
+        conflicts: how many are left to settle, the skipped ones included.
     """
 
     alpha: float
@@ -30,9 +30,11 @@ class Agreement:
     conflicts: int
 
     def __repr__(self) -> str:
-        title = f"Krippendorff's alpha is {self.alpha:.3f}; {self.conflicts} conflict(s) to settle"
+        title = f"Krippendorff's alpha is {self.alpha:.3f}"
         if np.isnan(self.alpha):
-            title = f"Too little was labelled twice to tell; {self.conflicts} conflict(s) to settle"
+            alike = "All that was labelled twice agrees, but alpha needs two different labels"
+            title = alike if self.pairs["labels"].any() else "Nothing was labelled twice"
+        title += f"; {self.conflicts} conflict(s) to settle"
         return title if self.pairs.empty else f"{title}\n{self.pairs.round(3).to_string()}"
 
 
@@ -49,7 +51,7 @@ def compare(sheet: Sheet) -> Agreement:
     columns = ["first", "second", "labels", "same", "kappa", "instances", "f1"]
     pairs = pd.DataFrame(rows, columns=columns).set_index(columns[:2])
     table = np.array(list(people.values()), np.int64).reshape(len(people), batch.n_variables)
-    return Agreement(_alpha(table), pairs, len(sheet.conflicts()))
+    return Agreement(_alpha(table), pairs, len(sheet.conflicts(skipped=True)))
 
 
 def _kappa(a: Ints, b: Ints) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The audit: a random sample of whole instances, whose documents are kept from training."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from alcore._utils.arrays import Ints
 from alcore._utils.json_lines import Record
 from alcore.annotation.state.answers import kinds
-from alcore.annotation.state.sheet import Question, Sheet, blank
+from alcore.annotation.state.sheet import Question, Sheet
 from alcore.base.spaces import UNKNOWN
+from alcore.data.spans import spans
 
 _NOTABLE = 0.1  # the share of the pool that an audit may miss without a word
 _ENOUGH = 20  # instances from documents of their own, beside which the others are not counted
@@ -59,10 +61,10 @@ def open_questions(sheet: Sheet) -> list[Question]:
     for i in sheet.follows[sheet.audited].tolist():
         variables = list(range(sheet.batch.lengths[i]))
         if is_open[i] and not is_skipped[i]:
-            questions.append(blank(i, variables, kind="audit"))
+            questions.append(sheet.question(i, variables, "audit"))
         elif not is_skipped[i] and sheet.to_recheck(i).any():
             labels = sheet.named(sheet.known(sheet.batch.span(i)))
-            questions.append(Question(i, variables, labels, [0.0] * len(labels), kind="audit"))
+            questions.append(replace(sheet.question(i, variables, "audit"), suggestion=labels))
     return questions
 
 
@@ -97,6 +99,10 @@ def caveats(sheet: Sheet, starts_fitted: bool) -> list[str]:
             f"{left} audited instance(s) are left out, as they lack labels or share a document "
             "with the training data."
         )
+    if sheet.has_spans and not any(
+        spans(sheet.named(sheet.known(sheet.batch.span(i)))) for i in counted
+    ):
+        said.append("The audit has no entity yet, so it cannot tell the recall; audit more.")
     if types := left_out(sheet, counted):
         said.append(f"Left out until audit() is answered again: {', '.join(map(str, types))}.")
     if shared.any():

@@ -1,15 +1,16 @@
 """Where the labelling stands: the audit's scores, the curve so far, and a forecast."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from alcore._utils.arrays import Ints
 from alcore.annotation.quality import audit
-from alcore.annotation.quality.scoring import Estimate, scores, tally
+from alcore.annotation.quality.scoring import Estimate, items, mistakes, nothing_in, scores, tally
 from alcore.annotation.state.replay import FROM_THE_START
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.learner import Learner
@@ -22,6 +23,9 @@ COLUMNS = ["answers", "f1", "low", "high"]
 SHARES = (1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4)  # of the answers, at the curve's earlier points
 FEWEST = 40  # answers, for a forecast
 USUAL_SLOPE = 0.15  # what a doubling of the answers takes off log(1 − F1) in a typical curve
+_ERRORS = ["error", "label", "text", "predicted_label", "predicted_text", "context"]
+_ERRORS += ["document", "start", "end", "instance", "first", "stop"]
+_CONTEXT = 50  # characters on either side of a mistake
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,11 @@ class Report:
         measure: what is counted: "spans", right in both ends and in type, or "labels".
         instances: how many audited instances have all their labels.
         labels: a row for each type or label, with its `count` in the audit and its scores.
+        errors: a row for each mistake. Its `error` is "missed", "false find", "wrong type", "wrong
+            ends" or "wrong ends and type". `label` and `text` are the audit's, `predicted_label`
+            and `predicted_text` the model's, and `context` has the place in brackets. That place is
+            the characters `start` to `end` of a `document`, and the tokens `first` to `stop` of an
+            `instance`: the audit's span, if there is one.
         notes: why the scores may not hold for the whole pool.
         curve: the F1 of models that are trained on the first so many answers.
         forecast: the F1 to expect after twice and four times the answers, with a rough range.
@@ -43,6 +52,7 @@ class Report:
     measure: str
     instances: int
     labels: pd.DataFrame
+    errors: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     curve: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     forecast: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
@@ -87,8 +97,40 @@ def measure(sheet: Sheet, model: Learner) -> Report:
     rows = [[own[2].sum(), *np.ravel(scores(own))] for own in counts.transpose(2, 0, 1)]
     columns = ["count", *(column for name in MEASURES for column in _columns(name))]
     table = pd.DataFrame(rows, pd.Index(classes, tupleize_cols=False), columns)
+    pairs = zip(finished.tolist(), truth, guess, strict=True)
+    found = [row for i, *pair in pairs for row in _errors(sheet, i, pair, unchecked)]
+    errors = pd.DataFrame(found, columns=_ERRORS).sort_values(
+        ["instance", "first"], ignore_index=True
+    )
     counted = "spans" if is_prefixed(sheet.structure.labels) else "labels"
-    return Report(*scores(counts.sum(axis=2)), counted, len(truth), table)
+    return Report(*scores(counts.sum(axis=2)), counted, len(truth), table, errors)
+
+
+def _errors(
+    sheet: Sheet, i: int, pair: list[list[Any]], unchecked: list[Any]
+) -> Iterator[list[Any]]:
+    """The rows of `Report.errors` for one instance, from its true and predicted labels."""
+    kind = is_prefixed(sheet.structure.labels), nothing_in(sheet.structure)
+    true, found = ([x for x in items(y, *kind) if x[2] not in unchecked] for y in pair)
+    corpus = sheet.data.shown
+    text, offsets, origin = corpus.text[i], corpus.offsets[i], corpus.origins[i]
+    for error, *both in mistakes(true, found):
+        row: list[Any] = [error]
+        for x in both:
+            row += [x[2], text[offsets[x[0]][0] : offsets[x[1] - 1][1]]] if x else [None, None]
+        first, stop, _ = next(filter(None, both))
+        a, b = offsets[first][0], offsets[stop - 1][1]
+        context = " ".join(f"{text[:a][-_CONTEXT:]}[{text[a:b]}]{text[b:][:_CONTEXT]}".split())
+        yield [
+            *row,
+            context,
+            origin.document.id,
+            origin.start + a,
+            origin.start + b,
+            i,
+            first,
+            stop,
+        ]
 
 
 def with_curve(report: Report, sheet: Sheet, train: Callable[[Ints], Learner]) -> Report:

@@ -4,11 +4,14 @@ A model agrees with whatever it was trained on, so each label is judged by one t
 without its instance.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from alcore._utils.arrays import Floats, Ints
+from alcore.annotation.state.predicting import seen_by
 from alcore.annotation.state.sheet import Question, Sheet
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
@@ -21,34 +24,60 @@ _PASSES = 3  # each hides every third span of an instance, and shows the model t
 
 
 def suspects(sheet: Sheet, train: Callable[[Ints], Learner], n: int) -> list[Question]:
-    """The n most doubtful spans or labels, without those that the user has reviewed."""
+    """The n most doubtful spans or labels, without those that the user has reviewed.
+
+    A model of few labels is sure of most "O"s and doubts most entities, so a lead is measured from
+    the usual one of its kind. And each further word of a span is another chance of a low one.
+    """
     given, owner = sheet.trainable(), sheet.batch.owner
     labelled = np.unique(owner[given != UNKNOWN])
     fold = np.unique(sheet.originals[labelled], return_inverse=True)[1] % FOLDS
-    found: list[tuple[float, Question]] = []
+    found: list[tuple[Floats, Question]] = []
     for f in np.unique(fold) if fold.any() else ():
         instances = labelled[fold == f]
         model = train(np.where(np.isin(owner, instances), UNKNOWN, given))
         found += _judged(sheet, model, instances)
-    return [question for _, question in sorted(found, key=lambda pair: pair[0])[:n]]
+    lead = np.array([leads.min() + model.probabilistic * np.log(len(leads)) for leads, _ in found])
+    if (outside := sheet.structure.index.get(OUTSIDE)) is not None:
+        is_outside = [
+            given[sheet.batch.offsets[q.instance] + q.variables[0]] == outside for _, q in found
+        ]
+        for kind in set(is_outside):
+            alike = np.flatnonzero(np.equal(is_outside, kind))
+            lead[alike] -= np.median(np.concatenate([found[k][0] for k in alike]))
+    ranked = (found[k][1] for k in np.argsort(lead, kind="stable"))
+    return list(islice(_apart(sheet, ranked), n))
 
 
-def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[float, Question]]:
+def _apart(sheet: Sheet, ranked: Iterable[Question]) -> Iterator[Question]:
+    """The questions that no earlier one's mend would settle, each with its instance's spans."""
+    taken: set[tuple[int, int]] = set()
+    for question in ranked:
+        i, span = question.instance, question.span
+        reach = {(i, t) for t in [*question.variables, *(range(*span[:2]) if span else ())]}
+        if taken.isdisjoint(reach) and sheet.waiting(question)[question.variables].any():
+            taken |= reach
+            own = sheet.question(i, question.variables).spans
+            if span:
+                own = [x for x in own if reach.isdisjoint((i, t) for t in range(*x[:2]))]
+                own += [span] if span[2] != OUTSIDE else []
+            yield replace(question, spans=sorted(own))
+
+
+def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[Floats, Question]]:
     """Each span of some instances, with how far its labels lead their best rivals."""
     variables, lengths = sheet.batch.variables(instances), sheet.batch.lengths[instances]
-    given, checked = sheet.given[variables], sheet.is_reviewed(variables)
-    firsts = (np.cumsum(lengths) - lengths).tolist()
+    given, firsts = sheet.given[variables], (np.cumsum(lengths) - lengths).tolist()
     units = [
         (i, first, a, b)
         for i, first in zip(instances.tolist(), firsts, strict=True)
         for a, b in _units(sheet, i)
-        if not checked[first + a : first + b].all()
     ]
     for some in filter(None, (units[k::_PASSES] for k in range(_PASSES))):
         shown = given.copy()
         for _, first, a, b in some:
             shown[first + a : first + b] = UNKNOWN
-        pool = Pool(model, sheet.problem(instances, shown), "variable", np.random.default_rng(0))
+        pool = seen_by(model, sheet.problem(instances, shown))
         lead, best = _leads(pool, given), pool.prediction
         rows = dict(
             zip(firsts, sheet.structure.name(best, np.append(firsts, len(best))), strict=True)
@@ -56,15 +85,15 @@ def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[flo
         around = {(f, t): own for f in rows for own in spans(rows[f]) for t in range(*own[:2])}
         for i, first, a, b in some:
             own, labels, span = slice(first + a, first + b), rows[first], None
-            least = lead[own].min()
+            leads = lead[own]
             if sheet.whole[variables[own]].all():
                 span = around.get((first, a), (a, a + 1, OUTSIDE))
                 if span[1] > b and (best[own] == given[own]).all():  # the model sees it go on
-                    least = min(least, -_leads(pool, best, first + b)[0])
+                    leads = np.minimum(leads, -_leads(pool, best, first + b)[0])
             sure = [0.0] * (b - a)
             if model.probabilistic:
                 sure = np.minimum(pool.probabilities[own].max(axis=1), 1).tolist()
-            yield least, Question(i, [*range(a, b)], labels[a:b], sure, kind="review", span=span)
+            yield leads, Question(i, [*range(a, b)], labels[a:b], sure, kind="review", span=span)
 
 
 def _leads(pool: Pool, values: Ints, only: int | None = None) -> Floats:

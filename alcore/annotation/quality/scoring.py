@@ -1,6 +1,6 @@
 """Precision, recall and F1 from a random sample of instances, with 95 % intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from alcore.structures.ranking import Ranking
 from alcore.structures.tree import Tree
 
 Labellings = Sequence[Sequence[Any]]
+Item = tuple[int, int, Any]  # a start, an end and a class
 _TAIL = 0.025
 
 
@@ -33,19 +34,35 @@ class Estimate(NamedTuple):
 
 def tally(structure: Structure, truth: Labellings, guess: Labellings) -> tuple[list[Any], Ints]:
     """The classes, and `[right / predicted / true, instance, class]`: counts of spans or labels."""
-    prefixed, nothing = is_prefixed(structure.labels), _nothing(structure)
+    prefixed, nothing = is_prefixed(structure.labels), nothing_in(structure)
     names = (split_label(x)[1] if prefixed else x for x in structure.labels if x != nothing)
     index = {name: k for k, name in enumerate(dict.fromkeys(names))}
     counts = np.zeros((3, len(truth), len(index)), np.int64)
     for i, pair in enumerate(zip(truth, guess, strict=True)):
-        true, predicted = (
-            set(spans(y) if prefixed else ((t, x) for t, x in enumerate(y) if x != nothing))
-            for y in pair
-        )
+        true, predicted = (set(items(y, prefixed, nothing)) for y in pair)
         for row, found in enumerate(count_matches(true, predicted)):
             for name, n in found.items():
                 counts[row, i, index[name]] = n
     return list(index), counts
+
+
+def items(labels: Sequence[Any], prefixed: bool, nothing: Any) -> list[Item]:
+    """What is counted in one instance: its spans, or else each label that is not `nothing`."""
+    if prefixed:
+        return spans(labels)
+    return [(t, t + 1, label) for t, label in enumerate(labels) if label != nothing]
+
+
+def mistakes(true: list[Item], found: list[Item]) -> Iterator[tuple[str, Item | None, Item | None]]:
+    """The kind of each mistake, the true item, and the found one that overlaps it."""
+    missed, false = [x for x in true if x not in found], [x for x in found if x not in true]
+    pairs = [(x, y) for x in missed for y in false if x[0] < y[1] and y[0] < x[1]]
+    for x, y in pairs:
+        faults = ["ends"] * (x[:2] != y[:2]) + ["type"] * (x[2] != y[2])
+        yield f"wrong {' and '.join(faults)}", x, y
+    paired = {item for pair in pairs for item in pair}
+    yield from (("missed", x, None) for x in missed if x not in paired)
+    yield from (("false find", None, y) for y in false if y not in paired)
 
 
 def scores(counts: Ints) -> tuple[Estimate, Estimate, Estimate]:
@@ -84,7 +101,7 @@ def proportion(hits: Ints, trials: Ints) -> Estimate:
     return Estimate(float(p), float(low), float(high))
 
 
-def _nothing(structure: Structure) -> Any:
+def nothing_in(structure: Structure) -> Any:
     """The label that says there is nothing to find, which is no class."""
     if isinstance(structure, Ranking):
         return structure.labels[0]

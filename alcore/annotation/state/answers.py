@@ -12,6 +12,11 @@ from alcore.constraints import AtMostOne, Constraint, Follows, Forbid, Requires,
 from alcore.data.spans import OUTSIDE, is_prefixed, spans, split_label
 from alcore.structures.sequence_rules import BIO, FieldOnce
 
+WHOLE_PASSAGES = (
+    "A question is about a whole passage: answer it with tell(question, spans=[(start, end, type), "
+    "...]). For questions about one span each, give ActiveLearner unit='span'"
+)
+
 
 class RuleError(ValueError):
     """An answer breaks rules, given the other labels of its instance.
@@ -51,7 +56,8 @@ class Answer:
         if isinstance(labels, str) or not hasattr(labels, "__len__"):
             raise ValueError(f"labels must be a list, one for each variable, not {labels!r}")
         if len(labels) != len(positions):
-            raise ValueError(f"got {len(labels)} labels for {len(positions)} variables")
+            advice = f". {WHOLE_PASSAGES}" if sheet.in_spans and len(labels) == 1 else ""
+            raise ValueError(f"got {len(labels)} labels for {len(positions)} variables{advice}")
         values = {
             t: sheet.structure.value(label, f"instance {i}, variable {t}")
             for t, label in zip(positions, labels, strict=True)
@@ -76,15 +82,37 @@ class Answer:
 
 def mark(sheet: Sheet, instance: int, start: int, end: int, kind: Any) -> dict[int, Any]:
     """What `marked` sets and clears in an instance, with everybody's labels where they differ."""
-    i = _home(sheet, instance)
-    span, n = sheet.batch.span(i), sheet.data.lengths[i]
-    start = _index("variable", start, n)
-    if not start < whole_number("end", end, 0) <= n:
-        raise ValueError(f"end must be from {start + 1} to {n}, one past the last token")
+    i, start, end = checked_span(sheet, instance, start, end)
+    span = sheet.batch.span(i)
     opinions = [sheet.given[span]]
     if sheet.disputed[span].any():
         opinions += [opinion.values for opinion in sheet.replay(i).opinions.values()]
-    return marked(sheet.structure.labels, map(sheet.named, opinions), start, int(end), kind)
+    return marked(sheet.structure.labels, map(sheet.named, opinions), start, end, kind)
+
+
+def whole(sheet: Sheet, instance: int, found: Iterable[Any]) -> list[Any]:
+    """The labels of an instance that has these spans, and no others."""
+    given: dict[int, Any] = {}
+    for span in found:
+        if not isinstance(span, tuple | list) or len(span) != 3 or span[2] is None:
+            raise ValueError(f"spans must be a list of (start, end, type), but has {span!r:.60}")
+        _, start, end = checked_span(sheet, instance, span[0], span[1])
+        if not given.keys().isdisjoint(range(start, end)):
+            raise ValueError(f"the span {span!r} overlaps another")
+        given |= marked(sheet.structure.labels, [], start, end, span[2])
+    n = sheet.data.lengths[_home(sheet, instance)]
+    if len(given) < n and OUTSIDE not in sheet.structure.index:
+        raise ValueError(f"there is no label 'O', so the spans must cover all {n} tokens")
+    return [given.get(t, OUTSIDE) for t in range(n)]
+
+
+def checked_span(sheet: Sheet, instance: int, start: int, end: int) -> tuple[int, int, int]:
+    """Refuse an instance or tokens that do not exist."""
+    i = _home(sheet, instance)
+    start = _index("variable", start, n := sheet.data.lengths[i])
+    if not start < whole_number("end", end, 0) <= n:
+        raise ValueError(f"end must be from {start + 1} to {n}, one past the last token")
+    return i, start, int(end)
 
 
 def kinds(labels: Sequence[Any]) -> list[Any]:

@@ -12,22 +12,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from alcore._utils.arrays import Flags, Ints
 from alcore._utils.caching import cache_folder
 from alcore._utils.files import atomic_write, input_refused, keep_private
 from alcore.annotation.log.history import History
+from alcore.annotation.state import predicting
 from alcore.annotation.state.sheet import Sheet
+from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
-from alcore.data.corpus import as_corpus
 from alcore.data.readers import formats
-from alcore.data.readers.exports import Export, has_only_export_fields
+from alcore.data.readers.exports import Export, has_only_export_fields, span_table
 from alcore.data.readers.formats import look_at
 from alcore.data.spans import OUTSIDE
+from alcore.text.extracting import sure_spans
+from alcore.text.tagger import Tagger
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What an export is made from: the labels from `y`, and the answers."""
 
     start: Ints
@@ -42,7 +46,7 @@ class Origin:
 
 def sources(sheet: Sheet, values: Ints, *, with_audit: bool = False) -> list[list[str | None]]:
     """Where each of the `values` of a sheet's variables comes from."""
-    has_label = [v != UNKNOWN for v in (sheet.given, sheet.inferred, values)]
+    has_label = [values == sheet.given, values == sheet.inferred, values != UNKNOWN]
     is_audit = has_label[0] & sheet.held[sheet.batch.owner] & with_audit
     kinds = np.select([~has_label[2], is_audit, *has_label], [4, *range(4)])
     marks = np.array(["audit", "given", "inferred", "predicted", None], object)[kinds].tolist()
@@ -50,16 +54,37 @@ def sources(sheet: Sheet, values: Ints, *, with_audit: bool = False) -> list[lis
 
 
 def labelled(sheet: Sheet, values: Ints) -> Export:
-    """The pool with these values as labels. Without text, a variable's position stands for it."""
-    text = sheet.data.text or as_corpus([list(map(str, range(n))) for n in sheet.batch.lengths])
+    """The pool with these values as labels."""
+    text = sheet.data.shown
     values = np.where(_outdated(sheet), UNKNOWN, values)
     y = sheet.structure.name(values, sheet.batch.offsets)
     flags = sheet.whole[sheet.batch.variables(sheet.follows)].tolist()
     whole = [flags[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
     documents = text.documents and sheet.reserve.documents.tolist()
-    corpus = text.changed(y=y, documents=documents, sources=sources(sheet, values, with_audit=True))
+    marks = sources(sheet, values, with_audit=True)
+    corpus = text.changed(y=y, documents=documents, sources=marks, origins=text.origins)
     start = sheet.structure.name(sheet.replaced(), sheet.batch.offsets)
     return Export(corpus, whole, list(range(len(y))), start)
+
+
+def entities(sheet: Sheet, model: Learner | None, *, foreign: bool) -> pd.DataFrame:
+    """A row for each span of the labels, and for each that a model finds among the rest."""
+    if sheet.data.text is None or any(sheet.data.scenes):
+        raise ValueError("entities are spans of a text, and this pool is none; use to_frame()")
+    values, sureness, first = [], {}, 0
+    for problem in predicting.problems(sheet, model, foreign=foreign) if model else ():
+        assert model is not None
+        values.append(predicting.best_values(sheet, model, problem))
+        if isinstance(model, Tagger):
+            scores = problem.masked(model.local_scores(problem.batch), problem.known)
+            found = sure_spans(problem, scores, model.joint_, model.calibration_)
+            sureness |= {(i, a, b): p for i, own in enumerate(found, first) for a, b, _, p in own}
+        first += len(problem.batch)
+    export = labelled(sheet, np.concatenate(values) if values else sheet.known())
+    table = span_table(export.corpus, export.whole)
+    confidence = np.array([sureness.get(place, np.nan) for place in table.index])
+    table["confidence"] = np.where(table["source"] == "predicted", confidence, 1.0)
+    return table.reset_index(drop=True)
 
 
 def _outdated(sheet: Sheet) -> Flags:
@@ -87,7 +112,7 @@ def part(export: Export, sheet: Sheet, format: str, *, audit: bool) -> Export:
     return rest
 
 
-def write(path: Path, format: str, export: Export, origin: Origin) -> list[str]:
+def write(path: Path, format: str, export: Export, origin: Provenance) -> list[str]:
     """Write a corpus whole or not at all, and return what the format could not hold."""
     with atomic_write(path) as scratch:
         losses = formats.write(format, export, scratch)
@@ -97,7 +122,7 @@ def write(path: Path, format: str, export: Export, origin: Origin) -> list[str]:
     return losses
 
 
-def _check_replaceable(path: Path, new: Path, export: Export, origin: Origin) -> None:
+def _check_replaceable(path: Path, new: Path, export: Export, origin: Provenance) -> None:
     """Refuse to replace the file at `path` by `new`, which holds `export`, if work would be lost.
 
     Nothing is, if it is an unedited export of the same origin, which still has all its labels.
@@ -129,7 +154,7 @@ def _check_replaceable(path: Path, new: Path, export: Export, origin: Origin) ->
             )
 
 
-def _note_export(path: Path, origin: Origin) -> None:
+def _note_export(path: Path, origin: Provenance) -> None:
     """Remember an export's content. Without that, replacing it is only harder."""
     with suppress(OSError):
         receipt = _receipt(path)
@@ -148,7 +173,7 @@ def _receipt(path: Path) -> Path:
     return cache_folder() / "exports" / digest.hexdigest()
 
 
-def _is_from(path: Path, origin: Origin) -> bool:
+def _is_from(path: Path, origin: Provenance) -> bool:
     try:
         receipt = json.loads(_receipt(path).read_bytes())
     except (OSError, ValueError):

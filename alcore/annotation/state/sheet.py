@@ -13,15 +13,12 @@ from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
 from alcore.annotation.pool.division import Reserve, Share
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Replay
-from alcore.annotation.state.trainer import Round, Snapshot
+from alcore.annotation.state.trainer import Snapshot
 from alcore.base.instances import Batch
-from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
-from alcore.data.spans import OUTSIDE, spans, split_label
-from alcore.selection.pool import Pool
-from alcore.selection.spans import reveal_spans
+from alcore.data.spans import OUTSIDE, is_prefixed, spans, split_label
 
 _AT_ONCE = 1000  # instances in one pass of inference, which bounds its memory
 
@@ -37,8 +34,10 @@ class Question:
         confidence: from 0 to 1 for each: its probability if the model has one, and else the share
             of the pool's open variables whose margin is smaller.
         kind: "ask", "audit", "review" or "conflict".
-        span: with `unit="span"`, the start, end and type that the model sees around the variable.
-        opinions: for a conflict, each person's labels by their name.
+        span: the start, end and type that the model sees around the most doubtful variable, if
+            answers are spans.
+        spans: all those of the instance: the ones that it has, and the ones that are suggested.
+        opinions: where merged logs differ, each person's labels by their name.
     """
 
     instance: int
@@ -47,12 +46,16 @@ class Question:
     confidence: list[float]
     kind: str = field(default="ask", kw_only=True)
     span: tuple[int, int, Any] | None = field(default=None, kw_only=True)
+    spans: list[tuple[int, int, Any]] = field(default_factory=list, kw_only=True)
     opinions: dict[str, list[Any]] = field(default_factory=dict, kw_only=True)
 
 
 @dataclass(frozen=True)
 class Row:
-    """One instance as it stands: copies of what a `Sheet` has under these names."""
+    """One instance as it stands: copies of what a `Sheet` has under these names.
+
+    A stale variable keeps its label, but is `open` and `askable` too.
+    """
 
     structure: Structure
     given: Ints
@@ -87,6 +90,9 @@ class Sheet:
         confirmed: that of the last record that gave it, or gave it again.
         checked: that of the record in which the user reviewed or kept it.
         disputed: whether merged logs differ about it. It then has no value.
+        stale: whether it is an "O" that was given before a type was added, and so may hide one.
+        in_spans: whether answers are spans, with both their ends.
+        has_spans: whether they are, or the labels write entities.
         audited: the instances that were drawn for the audit, in that order.
         is_audited: for each instance, whether it is one of those or a copy of one.
         held: for each instance, whether it is kept from training: those, and their documents.
@@ -108,14 +114,15 @@ class Sheet:
         self.structure, self.data, self.batch = structure, data, batch
         self.start, self.history, self.reserve = start, history, Reserve.of(data)
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
-        self.skipped, self.disputed = np.zeros((2, len(start)), dtype=bool)
+        self.skipped, self.disputed, self.stale = np.zeros((3, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
         self._share: Share | None = None
         self.turn, self.confirmed, self.checked = np.full((3, len(start)), FROM_THE_START)
         # Then no label breaks a rule, and none settles another.
         self._is_free = structure.unrestricted and len(structure.labels) > 1 and not batch.shapes
-        self.whole = (start != UNKNOWN) & (unit == "span")
-        self._unit, self._forced = unit, self.inferred.copy()
+        self.in_spans = unit == "span" or (unit == "instance" and batch.same_text is not None)
+        self.has_spans = self.in_spans or is_prefixed(structure.labels)
+        self.whole, self._forced = (start != UNKNOWN) & self.in_spans, self.inferred.copy()
         self.originals, self.follows = originals, np.arange(len(batch))
         self._copies: dict[int, list[int]] = {}
         for i in np.flatnonzero(originals != self.follows).tolist():
@@ -123,7 +130,7 @@ class Sheet:
         self.relaxed: dict[int, list[str]] = {}
         for i in self._answered():
             self._replay(i)
-        for some in _chunks(np.arange(len(batch))):
+        for some in chunks(np.arange(len(batch))):
             self._infer(some)
         for i in self._copies:
             self._follow_copies(i)
@@ -135,7 +142,7 @@ class Sheet:
         instances = list({record["instance"] for record in records if "instance" in record})
         for i in instances:
             self._replay(i)
-        for some in _chunks(np.array(instances)):
+        for some in chunks(np.array(instances)):
             self._infer(some)
         for i in instances:
             self._follow_copies(i)
@@ -152,8 +159,8 @@ class Sheet:
             self.structure,
             given=self.given[span].copy(),
             known=self.known(span),
-            open=self.open(span),
-            askable=self.askable(span),
+            open=self.open(span) | self.stale[span],
+            askable=self.askable(span) | (self.stale[span] & ~self.held[i]),
             disputed=self.disputed[span].copy(),
             is_audited=bool(self.is_audited[i]),
             is_held=bool(self.held[i]),
@@ -175,7 +182,17 @@ class Sheet:
 
     def snapshot(self, given: Ints | None = None) -> Snapshot:
         """What a trainer takes: by default the labels as they are now."""
-        return Snapshot(self.trainable() if given is None else given, self.held, self._share)
+        given = self.trainable() if given is None else given
+        stale = np.flatnonzero(self.stale & (given != UNKNOWN))
+        return Snapshot(given, self.held, self._share, stale, self.unoffered(stale))
+
+    def unoffered(self, variables: Ints) -> Flags:
+        """`[variable, label]`: whether the label came after the variable's answer."""
+        labels = self.structure.labels
+        numbers, which = np.unique(self.confirmed[variables], return_inverse=True)
+        lacked = (self.history.lacked(n, labels) for n in numbers.tolist())
+        table = np.array([[label in own for label in labels] for own in lacked], bool)
+        return table.reshape(-1, len(labels))[which]
 
     def replaced(self) -> Ints:
         """`start` where the user has answered or cleared it since the log was opened."""
@@ -241,10 +258,12 @@ class Sheet:
         """The variables of a question's instance that wait for an answer of its kind."""
         span = self.batch.span(question.instance)
         if question.kind == "conflict":
-            return self.disputed[span] & ~self.skipped[span]
+            return self.disputed[span].copy()
         if question.kind == "audit":
             return self.open(span) | self.to_recheck(question.instance)
-        return self.open(span)
+        if question.kind == "review":
+            return ~self.is_reviewed(np.arange(span.start, span.stop))
+        return self.open(span) | self.stale[span]
 
     def is_reviewed(self, variables: Ints) -> Flags:
         """Whether the user has reviewed or kept each label since the last label was added."""
@@ -286,19 +305,34 @@ class Sheet:
                     people[name][self.batch.span(i)] = opinion.values
         return people
 
-    def conflicts(self) -> list[Question]:
-        """A question for each run of disputed variables that was not skipped."""
-        variables = np.flatnonzero(self.disputed & ~self.skipped)
+    def question(self, i: int, variables: list[int], kind: str = "ask") -> Question:
+        """A question without a suggestion, with what people have said of its instance."""
+        span = self.batch.span(i)
+        opinions = self.replay(i).opinions if self.disputed[span].any() else {}
+        said = {name: self.named(x.values[variables]) for name, x in opinions.items()}
+        said = {name: y for name, y in said.items() if y.count(None) < len(y)}
+        own = spans(self.named(self.known(span))) if self.has_spans else []
+        return blank(i, variables, kind=kind, spans=own, opinions=said)
+
+    def conflicts(self, *, skipped: bool) -> list[Question]:
+        """A question for each run of disputed variables; with `skipped`, also for those."""
+        variables = np.flatnonzero(self.disputed & (skipped | ~self.skipped))
         owner, questions = self.batch.owner[variables], []
         breaks = np.flatnonzero((np.diff(variables) > 1) | (np.diff(owner) > 0)) + 1
-        opinions = {i: self.replay(i).opinions for i in set(owner.tolist())}
         for run in np.split(variables, breaks) if len(variables) else ():
             i = int(self.batch.owner[run[0]])
-            asked = run - self.batch.offsets[i]
-            said = {name: self.named(x.values[asked]) for name, x in opinions[i].items()}
-            said = {name: y for name, y in said.items() if y.count(None) < len(y)}
-            questions.append(blank(i, asked.tolist(), kind="conflict", opinions=said))
+            questions.append(self.question(i, (run - self.batch.offsets[i]).tolist(), "conflict"))
         return questions
+
+    def span_counts(self) -> dict[Any, int]:
+        """How many spans of each type are given; of plain labels, how many of each."""
+        labels = self.structure.labels
+        counts = np.bincount(self.given + 1, minlength=len(labels) + 1)[1:].tolist()
+        found: dict[Any, int] = defaultdict(int)
+        for label, n in zip(labels, counts, strict=True):
+            prefix, kind = split_label(label)
+            found[kind] += n * (prefix in ("", "B", "S"))
+        return {kind: n for kind, n in found.items() if kind != OUTSIDE}
 
     def broken(self, i: int, given: Ints) -> list[str]:
         """The rules that instance i would break with these values, and does not break yet."""
@@ -307,46 +341,7 @@ class Sheet:
 
     def problem(self, instances: Ints, given: Ints) -> Problem:
         """Some instances alone, with these values revealed."""
-        return _revealed(self.structure, self.batch.take(instances), given)
-
-    def view(self, model: Learner, instances: Ints) -> Pool:
-        """The model's view of some instances alone."""
-        variables = self.batch.variables(self.follows[instances])
-        problem = self.problem(instances, self.given[variables])
-        return _seen_by(model, problem, self.whole[variables])
-
-    def prediction(self, model: Learner) -> Ints:
-        """The best value of every variable that agrees with the labels, by a trainer's model."""
-        chunks = _chunks(np.arange(len(self.batch)))
-        return np.concatenate([self.view(model, some).prediction for some in chunks])
-
-    def foreign_prediction(self, model: Learner) -> Ints:
-        """The same by a model from outside, which has its own features, labels and rules."""
-        model.check_fitted()
-        if foreign := [x for x in model.structure.labels if x not in self.structure.labels]:
-            raise ValueError(f"the model has the label {foreign[0]!r}; pass it to add_label first")
-        offsets, lengths = self.batch.offsets, self.batch.lengths
-        known = model.structure.values(self.structure.name(self.known(), offsets), lengths)
-        problem = _revealed(model.structure, model.encoder_.encode(self.data.inputs(model)), known)
-        best = _seen_by(model, problem, self.whole[self.batch.variables(self.follows)]).prediction
-        return self.structure.values(model.structure.name(best, offsets), lengths)
-
-    def questions(self, done: Round) -> list[Question]:
-        """The questions that a round ranks first, with what its model makes of them."""
-        if not (done.ranked and done.has_basis):
-            return [blank(i, asked) for i, asked in done.ranked]
-        instances = np.unique([i for i, _ in done.ranked])
-        pool = self.view(done.model, instances)
-        first = dict(zip(instances.tolist(), np.cumsum(pool.lengths) - pool.lengths, strict=True))
-        variables = np.array([first[i] + t for i, asked in done.ranked for t in asked])
-        sureness, questions = iter(done.confidence(pool, variables)), []
-        for i, asked in done.ranked:
-            labels = self.named(pool.prediction[first[i] : first[i] + self.batch.lengths[i]])
-            is_span = self._unit == "span" and len(asked) == 1
-            span = span_around(labels, asked[0]) if is_span else None
-            suggestion, sure = [labels[t] for t in asked], [next(sureness) for _ in asked]
-            questions.append(Question(i, asked, suggestion, sure, span=span))
-        return questions
+        return revealed(self.structure, self.batch.take(instances), given)
 
     def _answered(self) -> set[int]:
         """The instances that have records. A log may know of data that is yet to be added."""
@@ -380,9 +375,14 @@ class Sheet:
         joined = replay.joined(disputed)
         has_label = joined.values != UNKNOWN
         self.given[span], self.skipped[span] = joined.values, replay.skipped & ~has_label
-        self.whole[span] = (joined.whole | (self._unit == "span")) & has_label
+        self.whole[span] = (joined.whole | self.in_spans) & has_label
         self.turn[span], self.confirmed[span] = joined.turn, joined.confirmed
         self.checked[span], self.disputed[span] = replay.checked, disputed
+        self.stale[span] = False
+        if OUTSIDE in self.structure.index and is_prefixed(self.structure.labels):
+            is_outside = joined.values == self.structure.index[OUTSIDE]
+            outside = span.start + np.flatnonzero(is_outside & (joined.confirmed != FROM_THE_START))
+            self.stale[outside] = self.unoffered(outside).any(axis=1) & ~self.is_reviewed(outside)
 
     def _unseen_at_start(self) -> list[Any]:
         """The labels of the types that answers have, and `y` has not: those came after it."""
@@ -457,21 +457,13 @@ def span_around(labels: Sequence[Any], t: int) -> tuple[int, int, Any]:
     return next((span for span in spans(labels) if span[0] <= t < span[1]), (t, t + 1, OUTSIDE))
 
 
-def _chunks(instances: Ints) -> list[Ints]:
+def chunks(instances: Ints) -> list[Ints]:
+    """The instances in parts, for one pass of inference each."""
     return [instances[first : first + _AT_ONCE] for first in range(0, len(instances), _AT_ONCE)]
 
 
-def _revealed(structure: Structure, batch: Batch, values: Ints) -> Problem:
+def revealed(structure: Structure, batch: Batch, values: Ints) -> Problem:
+    """A problem with these values, of which some may be `UNKNOWN`."""
     problem, variables = Problem(structure, batch), np.flatnonzero(values != UNKNOWN)
     problem.reveal(variables, values[variables])
     return problem
-
-
-def _seen_by(model: Learner, problem: Problem, whole: Flags) -> Pool:
-    """A model's view, in which no hidden neighbour makes the span of a `whole` variable longer."""
-    if whole.any():
-        before, variables = problem.allowed.copy(), np.flatnonzero(problem.known != UNKNOWN)
-        reveal_spans(problem, variables, problem.known[variables])
-        apart = ~np.append(whole[1:], False) & ~np.append(False, whole[:-1])
-        problem.allowed[apart] = before[apart]
-    return Pool(model, problem, "variable", np.random.default_rng(0))

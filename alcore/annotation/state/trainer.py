@@ -1,7 +1,9 @@
 """Retraining and ranking over the whole pool: one round of `simulate`, for a person."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from threading import RLock
 
 import numpy as np
@@ -53,11 +55,24 @@ class Snapshot:
         given: the labels to train on.
         held: the instances that no model may see, even without their labels.
         share: this person's part of the pool, if they are in a team.
+        stale: the variables whose "O" was given before a type was added.
+        unoffered: `[stale variable, label]`, the labels that it may therefore hide.
     """
 
     given: Ints
     held: Flags
     share: Share | None
+    stale: Ints
+    unoffered: Flags
+
+    def trains_like(self, other: "Snapshot | None") -> bool:
+        if other is None or self.held is not other.held:
+            return False
+        return np.array_equal(self.given, other.given) and np.array_equal(self.stale, other.stale)
+
+    def hiding(self, prediction: Ints) -> Ints:
+        """The stale variables at which a prediction has a label that they may hide."""
+        return self.stale[self.unoffered[np.arange(len(self.stale)), prediction[self.stale]]]
 
 
 class Trainer:
@@ -84,7 +99,7 @@ class Trainer:
         self._seed, self._starts_fitted, self._lock = seed, starts_fitted, RLock()
         # A structure fills caches as it works, so this thread has its own copy.
         self._loop = Loop(clone(model), encoder, batch, strategy, np.random.default_rng([seed, 0]))
-        self._held: Flags | None = None  # as of the last training that came to its end
+        self._last: Snapshot | None = None  # of the last training that came to its end
         self._part = self._loop.problem
         if self._is_fixed:
             self._loop.model = model
@@ -96,17 +111,21 @@ class Trainer:
         return Trainer(*arguments, starts_fitted=self._starts_fitted)
 
     def train(self, labels: Snapshot) -> Learner:
-        """A model that is fitted to these labels."""
+        """A model that is fitted to these labels.
+
+        A stale "O" would teach against the new type. So a first model is fitted without any, and
+        those in which it sees that type stay hidden from the second.
+        """
         with self._lock:
-            loop = self._loop
-            changed = np.flatnonzero(labels.given != loop.problem.known)
-            if not self._is_fixed and (len(changed) or labels.held is not self._held):
-                was_held, self._held = self._held, None
-                loop.tell(changed, labels.given[changed])
-                loop.model = clone(self._template)
-                loop.retrain(self._without(labels.held, is_new=labels.held is not was_held))
-                self._held = labels.held
-            return loop.model
+            if not self._is_fixed and not labels.trains_like(self._last):
+                is_new = self._last is None or labels.held is not self._last.held
+                self._last, hidden = None, labels.stale[:0]
+                if labels.unoffered.any(axis=0)[labels.given[labels.given != UNKNOWN]].any():
+                    self._fit(labels, labels.stale, is_new=is_new)
+                    hidden = labels.hiding(self._loop.pool.prediction)
+                self._fit(labels, hidden, is_new=is_new)
+                self._last = labels
+            return self._loop.model
 
     def predict(self, labels: Snapshot) -> Ints:
         """The best value of every variable that agrees with the given ones."""
@@ -120,6 +139,7 @@ class Trainer:
             ranked = self._ask(loop, count, askable & ~share.common if share else askable)
             if share:
                 ranked = share.mixed(ranked, labels.given, askable, count)
+            ranked = (self.about(labels.hiding(pool.prediction), count) + ranked)[:count]
             drawn = []
             if n_random:
                 at_random = copy(loop)
@@ -129,6 +149,25 @@ class Trainer:
             margins = None if pool.probabilistic else np.abs(pool.margin[askable])
             n_labels, has_basis = int(pool.revealed.sum()), self._has_basis()
             return Round(loop.model, ranked, drawn, n_labels, pool.prediction, margins, has_basis)
+
+    def about(self, words: Iterable[int], count: int) -> list[Asked]:
+        """A question about each of the first `count` instances that have one of these words."""
+        batch, is_whole = self._loop.problem.batch, self._loop.strategy.unit.name == "instance"
+        asked: dict[int, list[int]] = {}
+        for word in takewhile(lambda _: len(asked) < count, words):
+            if (i := int(batch.owner[word])) not in asked:
+                asked[i] = (
+                    [*range(batch.lengths[i])] if is_whole else [int(word - batch.offsets[i])]
+                )
+        return list(asked.items())
+
+    def _fit(self, labels: Snapshot, hidden: Ints, *, is_new: bool) -> None:
+        loop, given = self._loop, labels.given.copy()
+        given[hidden] = UNKNOWN
+        changed = np.flatnonzero(given != loop.problem.known)
+        loop.tell(changed, given[changed])
+        loop.model = clone(self._template)
+        loop.retrain(self._without(labels.held, is_new=is_new))
 
     def _without(self, held: Flags, *, is_new: bool) -> Problem:
         """The problem without the audited instances, as a learner may use unlabelled ones too."""
@@ -159,7 +198,7 @@ class Trainer:
         return self._loop.pool
 
     def _ask(self, loop: Loop, count: int, askable: Flags) -> list[Asked]:
-        if not askable.any():
+        if not (count and askable.any()):
             return []
         batch = loop.problem.batch
         chosen = loop.ask(count * loop.strategy.unit.k, askable).first(count)

@@ -186,7 +186,7 @@ class Agenda:
         """Take up the questions of one kind; if there are none, return why."""
         session, questions = self._session, []
         if kind == "audit":
-            questions = session.audit() or session.audit(BATCH)
+            questions = session.audit() or session.audit(BATCH, more=True)
         elif kind == "review":
             questions = session.review(BATCH)
         elif kind == "conflict":
