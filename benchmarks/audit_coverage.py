@@ -33,7 +33,7 @@ SIZE = 100  # of the audit
 def run(pool: Corpus, new: Corpus, seed: int, when: str) -> dict[str, Any]:
     """An audit that is drawn "first" or "late", and the report after all the answers."""
     model = al.Tagger(sorted(pool.labels))
-    learner = al.ActiveLearner(model, pool, [None] * len(pool), random_state=seed)
+    learner = al.ActiveLearner(model, pool, [None] * len(pool), unit="span", random_state=seed)
     for step in (audit, label) if when == "first" else (label, audit):
         step(learner, pool)
     # This is report(), without the five earlier models of its curve.

@@ -71,7 +71,8 @@ def entities(sheet: Sheet, model: Learner | None, *, foreign: bool) -> pd.DataFr
     """A row for each span of the labels, and for each that a model finds among the rest."""
     if sheet.data.text is None or any(sheet.data.scenes):
         raise ValueError("entities are spans of a text, and this pool is none; use to_frame()")
-    values, sureness, first = [], {}, 0
+    values, first = [], 0
+    sureness: dict[tuple[int, int, int], float] = {}
     for problem in predicting.problems(sheet, model, foreign=foreign) if model else ():
         assert model is not None
         values.append(predicting.best_values(sheet, model, problem))

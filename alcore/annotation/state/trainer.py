@@ -120,7 +120,7 @@ class Trainer:
             if not self._is_fixed and not labels.trains_like(self._last):
                 is_new = self._last is None or labels.held is not self._last.held
                 self._last, hidden = None, labels.stale[:0]
-                if labels.unoffered.any(axis=0)[labels.given[labels.given != UNKNOWN]].any():
+                if np.isin(labels.given, np.flatnonzero(labels.unoffered.any(axis=0))).any():
                     self._fit(labels, labels.stale, is_new=is_new)
                     hidden = labels.hiding(self._loop.pool.prediction)
                 self._fit(labels, hidden, is_new=is_new)
