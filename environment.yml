@@ -34,4 +34,5 @@ dependencies:
   - tqdm>=4.66
   - pip
   - pip:
+      - sentencex>=1.0.32,<2  # which conda-forge lacks
       - -e .

@@ -14,6 +14,7 @@ DECLARED = {need.name: need.specifier for need in map(Requirement, LINES)}
 
 def test_conda_installs_what_pip_does():
     listed = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
+    listed += listed.pop()["pip"]
     assert set(LINES) <= {str(line).replace("matplotlib-base", "matplotlib") for line in listed}
 
 

@@ -18,7 +18,8 @@ Source = str | PathLike[str]
 MOST_LINE_BYTES = 16 * 2**20
 MOST_FILE_BYTES = 2**30  # once unzipped
 
-_LINE_END = re.compile(r"(?<!\r)\r*+\n|\r")
+LINE_END = re.compile(r"(?<!\r)\r*+\n|\r")
+SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which compiled libraries refuse
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16le", "utf-16be", "utf-32")
 
 
@@ -28,12 +29,16 @@ def malformed(path: Source, line: int, problem: str) -> ValueError:
 
 
 def read_lines(path: Source, encoding: str | None = None) -> list[str]:
-    """The lines of `read_text`, without their ends.
+    """The lines of `read_text`, without their ends."""
+    return split_lines(read_text(path, encoding))
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines of a file's text, without their ends.
 
     Only CR and LF end a line: `str.splitlines` would also split at characters inside a token.
     """
-    text = read_text(path, encoding).removesuffix("\x1a")
-    lines = _LINE_END.split(text) if "\r" in text else text.split("\n")
+    lines = LINE_END.split(text) if "\r" in text else text.split("\n")
     # Files that were joined end to end have a byte-order mark at each seam.
     return [line.removeprefix("\ufeff") for line in lines] if "\ufeff" in text else lines
 
@@ -72,11 +77,11 @@ def read_text(path: Source, encoding: str | None = None) -> str:
     if "\0" in text:
         line = _line_at_end(text[: text.index("\0")])
         raise malformed(path, line, "found a NUL character, so this is not a text file")
-    return text
+    return text.removesuffix("\x1a")
 
 
 def _line_at_end(text: str) -> int:
-    return len(_LINE_END.findall(text)) + 1
+    return len(LINE_END.findall(text)) + 1
 
 
 def check_size(name: object, n_bytes: int) -> None:

@@ -10,8 +10,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from alcore._utils.checks import warn
-from alcore.data.spans import is_prefixed, spans
-from alcore.data.tokenizing import Offsets, composed, excerpt, sentence_starts, spaced
+from alcore.data.display import highlighted
+from alcore.data.sentences import sentence_starts
+from alcore.data.spans import is_prefixed, spans, split_label
+from alcore.data.tokenizing import Offsets, composed, excerpt, spaced
 
 SOURCES = ("given", "inferred", "predicted", "audit")
 Links = set[tuple[int, int]]
@@ -107,7 +109,7 @@ class PerInstance:
         return {
             name: column
             for name, column in vars(self).items()
-            if not isinstance(column, _Made | None) and name != "reading"
+            if not isinstance(column, _Made | Reading | str | None)
         }
 
     def changed(self, **columns: Any) -> Self:
@@ -128,6 +130,7 @@ class Reading:
         doubts: what was left out, or may surprise. Each of these was also a warning.
         skipped: the place and the fault of each record that `errors="skip"` left out.
         name: the file, as errors and warnings call it.
+        errors: the argument of `read`.
     """
 
     format: str = ""
@@ -138,6 +141,18 @@ class Reading:
     doubts: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     name: str = "the data"
+    errors: str = "raise"
+
+    def note(self, note: str) -> None:
+        """Add a note, once."""
+        if note not in self.notes:
+            self.notes.append(note)
+
+    def skip(self, error: ValueError) -> None:
+        """Raise the error of one record, unless the user wants such records left out."""
+        if self.errors != "skip":
+            raise error from None
+        self.skipped.append(str(error))
 
     def undecided(self, question: str) -> ValueError:
         """The error for a file that allows two readings. It names the argument that settles it."""
@@ -170,6 +185,9 @@ class _Derived(Generic[Cell]):
     def __init__(self, make: "Callable[[Corpus], list[Cell]]") -> None:
         self.make = make
 
+    def __repr__(self) -> str:
+        return "None"  # what it means as a default, in a signature
+
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
@@ -200,6 +218,7 @@ class Corpus(PerInstance):
             not see it.
         origins: the `Document` of each sequence, and where its text starts in that. Without raw
             text, as in CoNLL, a document is the texts of its sequences, a line each.
+        language: the one by whose rules `read` has cut it into sentences, if it has.
         reading: what the reader understood of the file. Printing the corpus shows it.
     """
 
@@ -214,6 +233,7 @@ class Corpus(PerInstance):
     origins: _Derived[Origin] = field(
         default=_Derived(lambda c: joined(c.text, c.documents or range(len(c)))), compare=False
     )
+    language: str | None = field(default=None, compare=False)
     reading: Reading | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
@@ -241,24 +261,7 @@ class Corpus(PerInstance):
         ]
 
     def __add__(self, more: "Corpus") -> "Corpus":
-        documents = None
-        if self.documents is not None or more.documents is not None:
-            ours, theirs = (part.documents or range(len(part)) for part in (self, more))
-            shift = max(ours, default=-1) + 1 - min(theirs, default=0)
-            documents = [*ours, *(number + shift for number in theirs)]
-        columns: dict[str, Any] = {}
-        for name in "text", "offsets", "sources":
-            first, second = getattr(self, name), getattr(more, name)
-            if not (isinstance(first, _Made) and isinstance(second, _Made)):
-                columns[name] = first + second
-        return Corpus(
-            self.tokens + more.tokens,
-            self.y + more.y,
-            None if self.tags is None or more.tags is None else self.tags + more.tags,
-            documents,
-            origins=with_distinct_ids(self.origins + more.origins),
-            **columns,
-        )
+        return concatenated([self, more])
 
     def __repr__(self) -> str:
         sizes = f"{len(self)} sequences, {sum(map(len, self.tokens))} tokens"
@@ -269,6 +272,39 @@ class Corpus(PerInstance):
             counts = f"counts: {n_spans} spans, {unknown} unknown labels"
             lines += [counts, *self.reading.lines()]
         return "\n  ".join(lines)
+
+    def _repr_html_(self) -> str:
+        texts = (
+            (origin.document.id, text, [(at[a][0], at[b - 1][1], x) for a, b, x in spans(labels)])
+            for origin, text, at, labels in zip(
+                self.origins, self.text, self.offsets, self.y, strict=True
+            )
+        )
+        return highlighted(texts, len(self), repr(self))
+
+
+def concatenated(parts: Sequence[Corpus]) -> Corpus:
+    """The instances of several corpora, whose documents stay apart."""
+
+    def column(name: str) -> Any:
+        each = [getattr(part, name) for part in parts]
+        if None in each or (each and all(isinstance(cells, _Made) for cells in each)):
+            return None
+        return [cell for cells in each for cell in cells]
+
+    documents: list[int] = []
+    free = None
+    for part in parts if any(part.documents is not None for part in parts) else ():
+        own = part.documents or range(len(part))
+        shift = 0 if free is None else free - min(own, default=0)
+        documents += [number + shift for number in own]
+        free = max(own) + shift + 1 if own else free or 0
+    return Corpus(
+        **{name: column(name) for name in ("tokens", "y", "tags", "text", "offsets", "sources")},
+        documents=documents or None,
+        origins=with_distinct_ids([origin for part in parts for origin in part.origins]),
+        language=next(filter(None, (part.language for part in parts)), None),
+    )
 
 
 def as_corpus(text: Corpus | Iterable[Sequence[str]]) -> Corpus:
@@ -298,12 +334,13 @@ def relabelled(corpus: Corpus, y: list[list[Any]]) -> Corpus:
     return corpus.changed(y=y, sources=sources)
 
 
-def by_sentence(corpus: Corpus) -> Corpus:
+def by_sentence(corpus: Corpus, language: str) -> Corpus:
     """Each sentence as an instance. No span is cut, and `documents` says what belonged together."""
     are_spans = is_prefixed(corpus.labels)
     pieces = []
     for i, offsets in enumerate(corpus.offsets):
-        starts = sentence_starts(corpus.text[i], offsets, corpus.y[i] if are_spans else None)
+        found, y = sentence_starts(corpus.text[i], offsets, language), corpus.y[i]
+        starts = [t for t in found if not (are_spans and split_label(y[t])[0] in ("I", "E"))]
         pieces += [(i, a, b) for a, b in pairwise([0, *starts, len(offsets)]) if a < b]
 
     def cut(column: list[list[Any]]) -> list[list[Any]]:
@@ -319,9 +356,10 @@ def by_sentence(corpus: Corpus) -> Corpus:
         offsets=[offsets for _, offsets in excerpts],
         sources=cut(corpus.sources),
         origins=[
-            replace(corpus.origins[i], start=corpus.origins[i].start + corpus.offsets[i][a][0])
+            Origin(corpus.origins[i].document, corpus.origins[i].start + corpus.offsets[i][a][0])
             for i, a, _ in pieces
         ],
+        language=language,
         reading=corpus.reading,
     )
 

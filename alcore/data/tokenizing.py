@@ -1,7 +1,7 @@
-"""From characters to tokens and sentences, each with its offsets."""
+"""From characters to tokens, each with its offsets."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate, islice, pairwise
 from typing import Any
@@ -10,33 +10,32 @@ from unicodedata import normalize
 import regex
 
 from alcore._utils.checks import MOST_TOKENS, check_length, one_of
-from alcore.data.spans import split_label
 
 Offsets = list[tuple[int, int]]
 Tokenizer = str | Callable[[str], Iterable[str]]
 ADVICE_TO_SPLIT = "split it, as alcore.read(..., sentences=True) does"
 
+#: The scripts that have no spaces between words: those of Chinese and Japanese, Thai and its kin.
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\uff70\p{Line_Break=SA}"
+#: "words" as the taggers of model files up to version 3 have learnt it.
+OLD_WORDS = "words-v1"
+
 # A word may hold any combining mark and the joiners, and start with those of the listed ranges.
-# Emoji's marks and joiners follow no letter, so they stay apart.
-_LETTERS = r"\p{L}\p{N}_\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_FIRST = r"\p{L}\p{N}_\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_REST = rf"{_FIRST}\p{{M}}\u180e\u200c\u200d\u2060"
+_START, _INSIDE = (f"[a-z[[{letters}]--[{UNSPACED}]]]" for letters in (_FIRST, _REST))
+# Soft hyphens and marks of direction may be inside a word, but no invisible character is a token.
+_WORD = rf"{_START}{_INSIDE}*+(?:[\p{{Cf}}--\u200b]++{_INSIDE}++)*+"
 _PATTERNS: dict[str, Any] = {
     "whitespace": re.compile(r"\S+"),
-    "words": regex.compile(
-        rf"[{_LETTERS}][{_LETTERS}\p{{M}}\u180e\u200c\u200d\u2060]*|[^\s\x1c-\x1f]"
-    ),
+    "words": regex.compile(rf"{_WORD}|(?![\s\x1c-\x1f\p{{Cf}}])\X\p{{M}}*", regex.VERSION1),
     "characters": re.compile(r"\S"),
+    OLD_WORDS: regex.compile(rf"[{_FIRST}][{_REST}]*|[^\s\x1c-\x1f]"),
 }
 
 # Most words and most offsets recur, and one object for each takes a fraction of the memory.
 _composed = lru_cache(maxsize=1 << 16)(partial(normalize, "NFC"))
 _shared = lru_cache(maxsize=1 << 14)(lambda span: span)
-
-_CLOSERS = "\"'”’»)]」』）"
-_END = re.compile(rf"([.!?…؟۔।॥。！？])[{re.escape(_CLOSERS)}]*$")
-_ABBREVIATION = re.compile(
-    r"(?<!\w)([^\W\d_]|Mrs?|Ms|Dr|Prof|Sra?|St|Mt|Jr|Gen|Gov|Sen|Fig|No|vs|cf|al)\.$"
-)
-_PARAGRAPH = re.compile(r"\n[^\S\n]*\n")
 
 
 def composed(tokens: Iterable[Any]) -> list[str]:
@@ -79,25 +78,4 @@ def tokenize(text: str, tokenizer: Tokenizer, *, limited: bool = True) -> Offset
 def excerpt(text: str, offsets: Offsets) -> tuple[str, Offsets]:
     """The stretch of a text that some of its tokens cover, and their offsets in that."""
     first, last = offsets[0][0], offsets[-1][1]
-    return text[first:last], [(start - first, end - first) for start, end in offsets]
-
-
-def sentence_starts(text: str, offsets: Offsets, y: list[Any] | None) -> Iterator[int]:
-    """The first token of each sentence but the first. None is inside a span of `y`."""
-    for t, ((_, end), (start, stop)) in enumerate(pairwise(offsets), 1):
-        if y is not None and split_label(y[t])[0] in ("I", "E"):
-            continue
-        before, gap, after = text[max(0, end - 12) : end], text[end:start], text[start:stop]
-        if _PARAGRAPH.search(gap) or _ends_sentence(before, gap, after):
-            yield t
-
-
-def _ends_sentence(before: str, gap: str, after: str) -> bool:
-    mark = _END.search(before)
-    if not mark or not after.strip(".!?,;:。！？”’»)]」』）"):
-        return False
-    if mark[1] in "。！？":
-        return True
-    stands_alone = before[: mark.start()][-1:].isspace()
-    goes_on = after[0].islower() or _ABBREVIATION.search(before)
-    return bool(gap) and (stands_alone or not goes_on)
+    return text[first:last], [_shared((start - first, end - first)) for start, end in offsets]

@@ -31,8 +31,9 @@ from alcore.base.structure import Structure
 from alcore.base.words import Digested
 from alcore.constraints import Constraint, Rule
 from alcore.data.spans import OUTSIDE, split_label
+from alcore.data.tokenizing import OLD_WORDS
 
-FORMAT, VERSION = "alcore-model", 3
+FORMAT, VERSION = "alcore-model", 4
 MOST_MODEL_BYTES = 8 * 2**30  # once unzipped
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -250,6 +251,8 @@ class _Loader:
                     if _rule_name(rule) == name:
                         return self.rules.pop(j)
                 raise _Refused(f"a file cannot hold the code of {name}; pass it in rules=[...]")
+            case {"arguments": {"tokenizer": "words"} as given} if self.version < 4:
+                return self.build(stored | {"arguments": given | {"tokenizer": OLD_WORDS}})
             case {"class": "Tagger", "arguments": given} if self._misread(given):
                 tagger = self.build(stored | {"arguments": given | {"labels": ["any"]}})
                 return tagger.set_params(labels=list(tagger.classes_))

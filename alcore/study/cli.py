@@ -13,7 +13,7 @@ from alcore._utils.parallel import connect, parallel_map
 from alcore.study.batch import select
 from alcore.study.reproduce import redraw, reproduce
 from alcore.study.sweep import parse, sweep
-from alcore.text.streaming import tag_file
+from alcore.text.streaming import tag_files
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -21,10 +21,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="alcore", description="Active learning for structures.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
-    tag = commands.add_parser("tag", help="find the spans of each line, and write JSON Lines")
-    tag.add_argument("model", metavar="MODEL", help="a Tagger that save_model wrote")
-    tag.add_argument("file", metavar="FILE", help="a text a line, or .jsonl; - is standard input")
-    tag.add_argument("--encoding", default="utf-8", help="of FILE; default: utf-8")
+    add = commands.add_parser(
+        "tag", help="find the spans of each document, and write JSON Lines"
+    ).add_argument
+    add("model", metavar="MODEL", help="a Tagger that save_model wrote")
+    add("files", nargs="+", metavar="FILE", help="or a folder or a glob; - is standard input")
+    add("--format", help="as in alcore.read; by default the name tells it, or else it is text")
+    add("--columns", metavar="YAML", help="fields to take, as in {text: body, id: n}")
+    add("--encoding", help="of FILE, if it is not UTF-8")
     add = commands.add_parser(
         "reproduce", help="run the notebooks at full scale and save their figures"
     ).add_argument
@@ -47,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where("--scheduler", metavar="ADDRESS", help="use the workers of this Dask scheduler")
     options = parser.parse_args(arguments)
     if options.command == "tag":
-        return _tag(options.model, options.file, options.encoding)
+        return _tag(options)
     options.out = options.out or Path("build/quick" if options.quick else "figures")
     try:
         failures = _sweep(options) if options.command == "sweep" else _reproduce(options)
@@ -83,9 +87,11 @@ def _sweep(options: argparse.Namespace) -> list[str]:
     return sweep(path, grid, fixed, options.out, jobs=_workers(options))
 
 
-def _tag(model: str, file: str, encoding: str) -> int:
+def _tag(options: argparse.Namespace) -> int:
     try:
-        tag_file(model, file, sys.stdout.buffer, encoding=encoding)
+        columns = options.columns and parse(options.columns, "--columns")
+        given = {"format": options.format, "columns": columns, "encoding": options.encoding}
+        tag_files(options.model, options.files, sys.stdout.buffer, **given)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, ImportError) as error:

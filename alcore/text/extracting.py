@@ -1,6 +1,7 @@
 """From raw texts to instances of bounded size, and from scores to spans with their confidence."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from scipy.special import expit, logit
 from alcore._utils.arrays import Floats
 from alcore.base.problem import Problem
 from alcore.data.corpus import Corpus
+from alcore.data.display import highlighted
+from alcore.data.sentences import sentence_starts
 from alcore.data.spans import spans
 from alcore.data.tokenizing import Offsets, Tokenizer, composed, excerpt, tokenize
 from alcore.learners.likelihood import sum_marginals
@@ -19,20 +22,54 @@ MOST_WORDS = 10_000  # in a passage, and about as many in a group of them
 SureSpan = tuple[int, int, str, float]  # the first token, the end, the type and the confidence
 
 
-class Passage(NamedTuple):
-    """A text, or a stretch of a very long one: its `number`, and where its tokens are in it."""
+class TextSpan(NamedTuple):
+    """Characters `start` to `end - 1` of a text. `confidence` is the chance that all is right."""
+
+    start: int
+    end: int
+    label: str
+    text: str
+    confidence: float
+
+
+class TextSpans(list[TextSpan]):
+    """The spans of one `text`. A notebook shows them in it."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def _repr_html_(self) -> str:
+        return highlighted([(None, self.text, (span[:3] for span in self))], 1)
+
+
+class Extracted(list[TextSpans]):
+    """The spans of each text. A notebook shows them in the first few."""
+
+    def _repr_html_(self) -> str:
+        texts = ((i, own.text, (span[:3] for span in own)) for i, own in enumerate(self))
+        return highlighted(texts, len(self))
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A sentence or a longer stretch of a text: the text's `number`, and its tokens' places."""
 
     number: int
     places: Offsets
 
 
-def groups_of_passages(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[list[Passage]]:
+def groups_of_passages(
+    texts: Sequence[str], tokenizer: Tokenizer, language: str | None
+) -> Iterator[list[Passage]]:
     """The passages of all the texts, in groups that bound the memory of tagging them."""
     group: list[Passage] = []
     size = 0
     for i, text in enumerate(texts):
         places = tokenize(text, tokenizer, limited=False)
-        for start, end in pairwise(_cuts(text, places)):
+        starts = sentence_starts(text, places, language) if language else ()
+        sentences = pairwise([0, *starts, len(places)])
+        cuts = [cut for start, end in sentences for cut in _cuts(text, places, start, end)]
+        for start, end in pairwise([*cuts, len(places)]):
             group.append(Passage(i, places[start:end]))
             size += end - start
             if size >= MOST_WORDS:
@@ -42,22 +79,20 @@ def groups_of_passages(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[l
         yield group
 
 
-def _cuts(text: str, places: Offsets) -> Iterator[int]:
-    """Where passages start and end: after a full stop, if there is one in the latter half."""
-    cut = 0
-    while cut < len(places):
+def _cuts(text: str, places: Offsets, cut: int, end: int) -> Iterator[int]:
+    """Where passages of bounded size start: after a full stop, if the latter half has one."""
+    while cut < end:
         yield cut
         ends = range(cut + MOST_WORDS, cut + MOST_WORDS // 2, -1)
-        if ends[0] >= len(places):
+        if ends[0] >= end:
             break
         cut = next((t for t in ends if text[places[t - 1][1] - 1] in ".!?。"), ends[0])
-    yield len(places)
 
 
 def passage_corpus(texts: Sequence[str], group: Sequence[Passage]) -> Corpus:
     """Passages with their characters, which patterns are searched in."""
-    tokens = [composed(texts[i][a:b] for a, b in places) for i, places in group]
-    text, offsets = zip(*(excerpt(texts[i], places) for i, places in group), strict=True)
+    tokens = [composed(texts[x.number][a:b] for a, b in x.places) for x in group]
+    text, offsets = zip(*(excerpt(texts[x.number], x.places) for x in group), strict=True)
     y = [[None] * len(row) for row in tokens]
     return Corpus(tokens, y, text=list(text), offsets=list(offsets))
 

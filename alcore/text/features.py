@@ -8,38 +8,46 @@ from typing import Any
 from unicodedata import normalize
 
 import numpy as np
+import regex
 from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
 from alcore._utils.arrays import Floats, Ints, Label
 from alcore._utils.checks import warn
 from alcore._utils.process import progress_bar
+from alcore._utils.text import SURROGATE
 from alcore.base.encoding import Encoder
 from alcore.base.words import STEPS, Digested, WordBatch
 from alcore.data.corpus import Corpus, as_corpus
 from alcore.data.features.tokens import token_features
-from alcore.data.tokenizing import Tokenizer, tokenize
+from alcore.data.sentences import sentence_starts
+from alcore.data.spans import is_prefixed
+from alcore.data.tokenizing import UNSPACED, Tokenizer, tokenize
 from alcore.text.pretrained import RECIPE, find_revision, word_vectors
 from alcore.text.suggestions import Labelled, Lists, Source, suggested_values
 
 WIDTH = 2**22  # columns that the names of features are hashed to
-_SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which hashes and tokenizers refuse
 _CHUNK = 20_000  # words that are encoded together; the first such sample gives the statistics
 
 SAMPLE = 3000  # words, about
 _WORD = re.compile(r"\w")
 _ATTACHED = re.compile(r"[^\W\d]{2}[,;:!?]$|[a-z]{4}\.$")
+_CLAUSE = regex.compile(rf"(?=[{UNSPACED}])\X\p{{M}}*+[{UNSPACED}]")  # two graphemes without spaces
+_INVISIBLE = regex.compile(r"(?<=.)[\xad\p{Bidi_Control}]")
 
 
 class TextEncoder(Encoder):
     """Hashed `token_features`, standardised word vectors and the labels of `sources`.
 
     The first call of `encode` fixes the pretrained encoder's `revision`, the `recipe` of its
-    vectors, and the `mean` and the `spread` of each dimension.
+    vectors, and the `mean` and the `spread` of each dimension; and the `language` by whose rules
+    its instances are sentences, if they are.
     """
 
     recipe = 2  # of a stored encoder that names none
     checks_tokens = False  # in a stored one that may have learnt from tokens of any kind
+    language: str | None = None
+    learns_cuts = False  # from the next call
 
     def __init__(
         self,
@@ -53,6 +61,7 @@ class TextEncoder(Encoder):
         has_begun: bool = False,
         recipe: int = recipe,
         checks_tokens: bool = checks_tokens,
+        language: str | None = None,
     ) -> None:
         super().__init__(normalize=False, n_features=WIDTH)
         self.pretrained, self.revision, self.mean, self.spread = pretrained, revision, mean, spread
@@ -60,14 +69,20 @@ class TextEncoder(Encoder):
         self.has_begun = has_begun
         self.recipe = recipe
         self.checks_tokens = checks_tokens
+        self.language = language
 
     def encode(self, X: Any, *, cache: bool = True) -> WordBatch:
         """Encode a corpus or lists of tokens. With `cache`, vectors are kept on the disk."""
         texts = _checked_corpus(X)
-        sentences = [list(map(_mended, row)) for row in texts.tokens]
+        mended = _visible if self.tokenizer == "words" else _mended
+        sentences = [list(map(mended, row)) for row in texts.tokens]
         suggested = suggested_values(self._sources, texts)
         if self.checks_tokens:
             _check_tokens(texts, self.tokenizer, is_training=not self.has_begun)
+        if self.learns_cuts:
+            self.learns_cuts, self.language = False, texts.language or self.language
+            if not self.language and is_prefixed(self.labels) and _are_sentences(texts):
+                self.language = "en"
         if not self.has_begun:
             self.has_begun = True
             self._warn_of_unused(suggested)
@@ -159,7 +174,13 @@ def _checked_corpus(X: Any) -> Corpus:
 @lru_cache(maxsize=1 << 16)
 def _mended(word: str) -> str:
     """A corpus that no reader made may have its accents apart."""
-    return _SURROGATE.sub("\ufffd", normalize("NFC", word))
+    return SURROGATE.sub("\ufffd", normalize("NFC", word))
+
+
+@lru_cache(maxsize=1 << 16)
+def _visible(word: str) -> str:
+    """A word is the same with a soft hyphen or a mark of direction inside it."""
+    return _mended(_INVISIBLE.sub("", word))
 
 
 def _numbered(keys: Iterable[Hashable]) -> Ints:
@@ -184,6 +205,16 @@ def _hashed(rows: Iterable[Mapping[str, Any]], n_rows: int) -> sparse.csr_array:
 BIAS = _hashed([{"bias": 1.0}], 1).indices  # the column of the feature that every word has
 
 
+def _sample(texts: Corpus) -> range:
+    return range(0, len(texts), sum(map(len, texts.tokens)) // SAMPLE + 1)
+
+
+def _are_sentences(texts: Corpus) -> bool:
+    """Whether most instances are one sentence, as those of a curated corpus are."""
+    cuts = [any(sentence_starts(texts.text[i], texts.offsets[i], "en")) for i in _sample(texts)]
+    return 4 * sum(cuts) < len(cuts)
+
+
 def _check_tokens(texts: Corpus, tokenizer: Tokenizer, *, is_training: bool) -> None:
     """Refuse tokens that were cut in another way: the tagger would fail on them without an error.
 
@@ -192,15 +223,18 @@ def _check_tokens(texts: Corpus, tokenizer: Tokenizer, *, is_training: bool) -> 
     """
     words: list[str] = []
     own: list[str] = []
-    for i in range(0, len(texts), sum(map(len, texts.tokens)) // SAMPLE + 1):
+    for i in _sample(texts):
         words += texts.tokens[i]
         own += [texts.text[i][a:b] for a, b in tokenize(texts.text[i], tokenizer, limited=False)]
     known = set(own)
     attached = [word for word in words if word not in known and _ATTACHED.search(word)]
+    clauses = list(filter(_CLAUSE.search, words))
     n_apart = words.count(",") + words.count(".")
     n_words, n_own = (sum(map(bool, map(_WORD.search, tokens))) for tokens in (words, own))
     if len(attached) > max(0.02 * len(words), min(n_apart, 20), 2):
         fault = f"tokens such as {attached[0]!r:.40} keep their punctuation"
+    elif tokenizer == "words" and len(clauses) > max(0.1 * len(words), 2):
+        fault = f"tokens such as {clauses[0]!r:.40} are cut into characters in extract"
     elif is_training and _n_attached(own) > 0.02 * len(own) + 2 and not _n_attached(words):
         fault = "its punctuation stands apart, and in extract it does not"
     elif is_training and not 0.95 * n_words - 20 < n_own < 2 * n_words + 100:

@@ -5,7 +5,7 @@ from copy import copy
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -21,13 +21,17 @@ from alcore.base.structure import listed
 from alcore.base.words import WordBatch
 from alcore.constraints import Constraint
 from alcore.data.corpus import Corpus
+from alcore.data.sentences import language_of
 from alcore.data.spans import OUTSIDE, split_label
-from alcore.data.tokenizing import Tokenizer, tokenize
+from alcore.data.tokenizing import OLD_WORDS, Tokenizer, tokenize
 from alcore.learners.likelihood import Probabilistic
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
 from alcore.text.extracting import (
+    Extracted,
     SureSpan,
+    TextSpan,
+    TextSpans,
     calibration_for,
     groups_of_passages,
     passage_corpus,
@@ -38,16 +42,6 @@ from alcore.text.suggestions import as_sources
 from alcore.text.training import WordWeights, build_on, train, transitions, widened
 
 _PREFIXES = "B-", "I-"
-
-
-class TextSpan(NamedTuple):
-    """Characters `start` to `end - 1` of a text. `confidence` is the chance that all is right."""
-
-    start: int
-    end: int
-    label: str
-    text: str
-    confidence: float
 
 
 class Tagger(Probabilistic):
@@ -65,6 +59,8 @@ class Tagger(Probabilistic):
             its names and compiled patterns, a corpus with another model's labels, or a list of
             such sources. Each is trusted as far as the answers bear it out.
         tokenizer: how `extract` cuts a text into tokens, as in `read`.
+        sentences: whether `extract` cuts a text into sentences, as in `read`. By default it cuts
+            as the training data was cut.
         C: the variance of the weights' Gaussian prior.
     """
 
@@ -81,6 +77,7 @@ class Tagger(Probabilistic):
         constraints: Iterable[Constraint] = (),
         suggestions: Any = (),
         tokenizer: Tokenizer = "words",
+        sentences: bool | str | None = None,
         C: float = 10.0,
     ) -> None:
         if hasattr(labels, "columns"):
@@ -91,6 +88,7 @@ class Tagger(Probabilistic):
         self.constraints = constraints if isinstance(constraints, list) else tuple(constraints)
         self.suggestions = as_sources(suggestions)
         self.tokenizer = tokenizer
+        self.sentences = sentences
         self.C = C
         self._check_names()
 
@@ -114,6 +112,11 @@ class Tagger(Probabilistic):
             self.encoder_ = copy(self.encoder_)
             self.encoder_.tokenizer = value
         super().__setattr__(name, value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"sentences": None} | state)
+        if "sentences" not in state and self.tokenizer == "words":  # an older pickle
+            self.tokenizer = OLD_WORDS
 
     def __sklearn_clone__(self) -> Self:
         twin: Self = super().__sklearn_clone__()
@@ -139,8 +142,12 @@ class Tagger(Probabilistic):
             raise ValueError("y has no labels to score against")
         return known_span_f1(gold, predicted)
 
-    def extract(self, texts: Iterable[str]) -> list[list[TextSpan]]:
-        """The spans of each raw text, in their order."""
+    def extract(self, texts: Iterable[str]) -> Extracted:
+        """A list of spans for each raw text, which may be a whole document.
+
+        A span has `start`, `end`, `label`, `text` and `confidence`. A notebook shows the result as
+        the texts with their spans highlighted.
+        """
         check_is_fitted(self, "encoder_")
         if isinstance(texts, str):
             raise ValueError("extract takes a list of texts; for one, use extract([text])[0]")
@@ -153,14 +160,20 @@ class Tagger(Probabilistic):
         for i, text in enumerate(texts):
             if not isinstance(text, str):
                 raise ValueError(f"texts[{i}] must be a string, not {text!r:.60}")
-        found: list[list[TextSpan]] = [[] for _ in texts]
-        for group in groups_of_passages(texts, self.tokenizer):
+        found = Extracted(map(TextSpans, texts))
+        for group in groups_of_passages(texts, self.tokenizer, self.language):
             batch = self.encoder_.encode(passage_corpus(texts, group), cache=False)
-            for (i, places), own in zip(group, self.spans_of(batch), strict=True):
+            for passage, own in zip(group, self.spans_of(batch), strict=True):
+                i, places = passage.number, passage.places
                 for first, last, kind, confidence in own:
                     start, end = places[first][0], places[last - 1][1]
                     found[i].append(TextSpan(start, end, kind, texts[i][start:end], confidence))
         return found
+
+    @property
+    def language(self) -> str | None:
+        """The language by whose rules `extract` cuts sentences; `None` if it does not cut them."""
+        return self.encoder_.language if self.sentences is None else language_of(self.sentences)
 
     def continued(self) -> Self:
         """An unfitted tagger whose next training builds on this one, as its clones' does."""
@@ -191,6 +204,7 @@ class Tagger(Probabilistic):
         super().check_params()
         positive("C", self.C)
         tokenize("", self.tokenizer)
+        language_of(self.sentences or False)
         if not isinstance(self.encoder, str | PathLike | None):
             raise ValueError(f"encoder must be a name, a folder or None, not {self.encoder!r:.60}")
 
@@ -212,10 +226,13 @@ class Tagger(Probabilistic):
         sources = as_sources(self.suggestions)
         given = _located(self.encoder), self.structure.labels, sources, self.tokenizer
         if self._earlier is None:
-            return TextEncoder(*given, checks_tokens=True)
-        fitted = self._earlier.encoder_
-        fixed = fitted.revision, fitted.mean, fitted.spread
-        return TextEncoder(*given, *fixed, has_begun=True, recipe=fitted.recipe, checks_tokens=True)
+            encoder = TextEncoder(*given)
+        else:
+            fitted = self._earlier.encoder_
+            fixed = fitted.revision, fitted.mean, fitted.spread
+            encoder = TextEncoder(*given, *fixed, True, fitted.recipe, language=fitted.language)
+        encoder.checks_tokens = encoder.learns_cuts = True
+        return encoder
 
     def _train(self, problem: Problem) -> None:
         labels, earlier = list(self.structure.labels), self.__dict__.pop("_earlier", None)

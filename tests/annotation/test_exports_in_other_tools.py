@@ -100,12 +100,13 @@ def test_any_scheme_leaves_as_iob2(tmp_path, labels, expected):
     assert (tmp_path / "x.iob").read_text().split()[1::2] == expected.split()
 
 
-def test_doccano_gets_its_two_fields_and_offsets_in_utf_16(learner, tmp_path):
+def test_doccano_gets_its_fields_and_offsets_in_utf_16(learner, tmp_path):
     with pytest.warns(UserWarning, match="1 partly labelled"):
         learner.export(tmp_path / "out.jsonl", predict=False, format="doccano")
+    start = {"document_start": 0}
     assert list(map(json.loads, (tmp_path / "out.jsonl").read_bytes().splitlines())) == [
-        {"text": TEXTS[0], "label": [[0, 9, "PER"], [14, 18, "LOC"]]},
-        {"text": TEXTS[1], "label": [[5, 7, "PER"], [9, 12, "PER"]]},
+        {"text": TEXTS[0], "label": [[0, 9, "PER"], [14, 18, "LOC"]], "document": 0, **start},
+        {"text": TEXTS[1], "label": [[5, 7, "PER"], [9, 12, "PER"]], "document": 1, **start},
     ]
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 from sklearn.model_selection import train_test_split
@@ -68,3 +69,19 @@ def test_no_two_texts_share_an_id():
 def test_a_blank_row_shifts_no_document():
     corpus = al.read(["One. Two.", " ", "  Three."], tokenizer="words", sentences=True)
     assert [(o.document.id, o.start) for o in corpus.origins] == [(0, 0), (0, 5), (2, 2)]
+
+
+def test_a_notebook_shows_the_spans_and_the_text_stays_text():
+    text = "<script>$x$ \u202eevil\ud800 Bo"
+    record = {"id": "<i>", "text": text, "spans": [[len(text) - 2, len(text), '"><b>']]}
+    shown = al.read([record])._repr_html_()
+    tags = set(re.findall(r"<(\w+)", shown))
+    assert tags == {"pre", "bdi", "mark"}
+    assert re.search(r"\$x\$ \ufffdevil\ufffd <mark[^>]*>Bo<bdi[^>]*>&quot;&gt;&lt;b&gt;<", shown)
+    assert shown.count("<pre") == shown.count("mathjax_ignore")
+
+
+def test_a_notebook_shows_the_start_of_a_large_corpus():
+    shown = al.read(["word " * 2000] * 100)._repr_html_()
+    assert len(shown) < 30_000
+    assert "and 80 more" in shown

@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 import alcore as al
+from alcore.data.readers.exports import span_table
 from alcore.study import cli
 from alcore.text import streaming
 
@@ -84,7 +85,7 @@ def test_the_output_is_not_appended_to_the_input(model, tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("We met.\n")
     with path.open("ab") as out, pytest.raises(ValueError, match="is also the output"):
-        streaming.tag_file(model, str(path), out)
+        streaming.tag_files(model, [str(path)], out)
     assert path.read_text() == "We met.\n"
 
 
@@ -95,7 +96,7 @@ def test_memory_does_not_grow_with_other_fields(model, tmp_path, monkeypatch):
         (tmp_path / "a.jsonl").write_text(line * n_lines)
         with (tmp_path / "out").open("wb") as out:
             tracemalloc.start()
-            streaming.tag_file(model, str(tmp_path / "a.jsonl"), out)
+            streaming.tag_files(model, [str(tmp_path / "a.jsonl")], out)
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
     assert peaks[1] < 1.5 * peaks[0]
@@ -109,7 +110,7 @@ def test_memory_does_not_grow_with_other_fields(model, tmp_path, monkeypatch):
         ("a.jsonl", b'{"text": "a"}\n{"text": 1}', 1, "line 2: expected a record"),
         ("a.jsonl", b"{", 0, "line 1: not JSON"),
         ("a.jsonl", b'{"text": "a", "spans": []}', 0, "would be lost"),
-        ("a.csv", b"id,text", 0, "one text a line"),
+        ("a.csv", b"id,text\n1,a\n2,b,c", 1, "line 3: expected 2 columns"),
         ("a.gz", gzip.compress(b"a", mtime=0)[:-9], 0, "damaged gzip"),
     ],
 )
@@ -127,9 +128,47 @@ def test_output_begins_before_the_input_is_read(model, monkeypatch):
     def lines(*_):
         for number in range(1, 7):
             written.append(out.getvalue().count(b"\n"))
-            yield number, "We met Zoë."
+            yield number, "We met Zoë.\n"
 
     monkeypatch.setattr(streaming, "CHARACTERS", 40)
     monkeypatch.setattr(streaming, "_lines", lines)
-    streaming.tag_file(model, "-", out)
+    streaming.tag_files(model, ["-"], out)
     assert written == [0, 0, 2, 2, 4, 4]
+
+
+def spans_in(records):
+    return [(r["id"], [(s["start"], s["text"]) for s in r["spans"]]) for r in records]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "id"),
+    [
+        ("a.csv", b'n,id,text\r\n,,\r\n1,x7,"We met\r\nZo\xc3\xab."', [], "x7"),
+        ("a.csv", b'n,body\n,\n1,"We met  Zo\xc3\xab."', ["--columns", "{text: body}"], 1),
+        ("a.tsv", b"n\ttext\n5\tWe met  Zo\xc3\xab.", ["--columns", "{id: n}"], 5),
+        ("a.json", b'[{"id": 5, "text": "We met  Zo\\u00eb."}]', [], 5),
+        ("a.jsonl", b'{"id": 5, "data": {"text": "We met  Zo\\u00eb."}, "annotations": []}', [], 5),
+        ("a.txt", b"12|t|We met\n12|a| Zo\xc3\xab.", [], 12),
+    ],
+)
+def test_other_formats_keep_their_ids(tag, name, content, options, id):
+    status, records, error = tag(name, content, *options)
+    assert (status, error, spans_in(records)) == (0, "", [(id, [(8, "Zoë")])])
+
+
+def test_a_folder_gives_a_record_for_each_file(model, tmp_path):
+    for name in "a.txt", "b.txt":
+        (tmp_path / name).write_bytes("They met nobody.\r\nWe met Zoë.".encode())
+    for sources in [str(tmp_path)], [f"{tmp_path}/*.txt"], sorted(map(str, tmp_path.iterdir())):
+        streaming.tag_files(model, sources, out := io.BytesIO())
+        records = map(json.loads, out.getvalue().splitlines())
+        assert spans_in(records) == [("a.txt", [(25, "Zoë")]), ("b.txt", [(25, "Zoë")])]
+
+
+def test_a_long_wrapped_file_is_tagged_in_stretches_that_read_back(tag, monkeypatch):
+    monkeypatch.setattr(streaming, "CHARACTERS", 100)
+    text = "They met nobody. We\r\nmet Zoë. They met\r\nnobody.\r\n\r\n" * 5
+    _, records, _ = tag("a.txt", text.encode())
+    spans = span_table(al.read(records, tokenizer="words"))
+    assert (len(records), set(spans["document"])) == (3, {"a.txt"})
+    assert [text[a:b] for a, b in zip(spans["start"], spans["end"], strict=True)] == ["Zoë"] * 5

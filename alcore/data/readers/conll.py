@@ -16,7 +16,7 @@ from alcore._utils.text import Source, malformed, read_lines, trimmed
 from alcore.data.corpus import Corpus, Reading, relabelled
 from alcore.data.readers.exports import Export, complete_instances, conll_items, is_export, refused
 from alcore.data.readers.records import Options, collect
-from alcore.data.spans import OUTSIDE, SCHEMES, split_label
+from alcore.data.spans import OUTSIDE, SCHEMES, spans, split_label
 from alcore.data.spellings import counted, in_scheme, usual_spelling, writes_spans
 from alcore.data.tokenizing import ADVICE_TO_SPLIT
 
@@ -45,6 +45,7 @@ class Grid:
     documents: list[int] | None = None  # of each sequence
     names: list[str] = field(default_factory=list)  # of the columns, if the file gives them
     is_conllu: bool = False
+    faulty: set[int] = field(default_factory=set)  # the sequences to leave out
 
     def rows(self, cells: list[Any]) -> list[list[Any]]:
         """A column, cut into its sequences."""
@@ -64,7 +65,7 @@ class Grid:
         return {b - a for (i, a), (j, b) in pairwise(numbered) if i == j}
 
 
-def _read_grid(path: Source, raw: list[str]) -> Grid:
+def _read_grid(path: Source, raw: list[str], reading: Reading) -> Grid:
     """The grid of a file with a token a line, and a blank line after each sequence."""
     lines = trimmed(raw)
     content = [x for x in lines if x and (x[0] not in '#-"' or not _is_remark(x))]
@@ -95,7 +96,12 @@ def _read_grid(path: Source, raw: list[str]) -> Grid:
             if not inside:
                 documents.append(document)
                 sequence, inside = len(documents), True
-            cells += map(intern, checked(path, number, row, width))
+            try:
+                cells += map(intern, checked(path, number, row, width))
+            except ValueError as error:
+                reading.skip(error)
+                grid.faulty.add(sequence)
+                continue
             grid.lines.append(number)
             grid.sequences.append(sequence)
     unquote([cells])
@@ -120,16 +126,16 @@ def joiner(lines: list[str]) -> str | None:
     return None
 
 
-def _read_joined(path: Source, lines: list[str], mark: str) -> Grid:
+def _read_joined(path: Source, lines: list[str], mark: str, reading: Reading) -> Grid:
     """The grid of a file with a sequence a line, as `joiner` finds them."""
     rows = {n: line.split() for n, line in enumerate(trimmed(lines), 1) if not _is_remark(line)}
     marks = Counter(item.count(mark) for row in rows.values() for item in row).most_common(1)[0][0]
     grid, cells = Grid(), list[str]()
     for number, row in rows.items():
-        for item in row:
-            if item[1:].count(mark) < marks:
-                raise malformed(path, number, f"expected {marks + 1} parts in {item!r:.40}")
-            cells += map(intern, item.rsplit(mark, marks))
+        if odd := [item for item in row if item[1:].count(mark) < marks]:
+            reading.skip(malformed(path, number, f"expected {marks + 1} parts in {odd[0]!r:.40}"))
+            continue
+        cells += (intern(cell) for item in row for cell in item.rsplit(mark, marks))
         grid.lines += [number] * len(row)
     if all(len(row) < 2 for row in rows.values()):  # a token a line, and blank lines between
         grid.sequences = [number - t for t, number in enumerate(grid.lines)]
@@ -255,7 +261,7 @@ def read_conll(
     given = {"word": word, "tag": tag, "label": label}
     chosen = {role: column for role, column in given.items() if column is not None}
     reading = Reading(name=str(path))
-    corpus = conll_corpus(path, read_lines(path, encoding), chosen, scheme, reading)
+    corpus = conll_corpus(path, read_lines(path, encoding), chosen, Options(scheme=scheme), reading)
     check_instances(path, corpus.tokens, ADVICE_TO_SPLIT)
     y, reading.scheme = in_scheme(corpus.y, scheme)
     reading.warn()
@@ -263,20 +269,16 @@ def read_conll(
 
 
 def conll_corpus(
-    path: Source,
-    lines: list[str],
-    chosen: Mapping[str, Any],
-    scheme: str | None,
-    reading: Reading,
-    options: Options | None = None,
+    path: Source, lines: list[str], chosen: Mapping[str, Any], options: Options, reading: Reading
 ) -> Corpus:
     """The corpus with its labels as they stand. `chosen` may give a "word", "tag" and "label"."""
     is_ours = is_export(next(filter(str.strip, lines), ""))
     if is_ours and all(choice in _OF_EXPORTS for choice in chosen.items()):
         reading.format = "CoNLL from alcore"
-        return collect(conll_items(path, lines), replace(options or Options(), chosen={}), reading)
+        items = conll_items(path, lines, reading)
+        return collect(items, replace(options, chosen={}), reading)
     mark = joiner(lines)
-    grid = _read_joined(path, lines, mark) if mark else _read_grid(path, lines)
+    grid = _read_joined(path, lines, mark, reading) if mark else _read_grid(path, lines, reading)
     reading.format = f"word{mark}label" if mark else "CoNLL-U" if grid.is_conllu else "CoNLL"
     columns = _Columns(grid)
     found = columns.roles({role: columns.find(path, role, c) for role, c in chosen.items()})
@@ -302,10 +304,13 @@ def conll_corpus(
         words = [cell or " " for cell in words]
     cells = ["_"] * len(words) if label is None else grid.columns[label]
     labels = [None if cell in ("_", "") else cell for cell in cells]
-    if scheme:
-        _check_slips(path, labels, grid.lines)
+    if options.scheme:
+        _check_slips(path, labels, grid, reading)
     tags = None if tag is None else grid.rows(grid.columns[tag])
-    return Corpus(grid.rows(words), grid.rows(labels), tags, grid.documents, reading=reading)
+    corpus = Corpus(grid.rows(words), grid.rows(labels), tags, grid.documents, reading=reading)
+    if grid.faulty:
+        return corpus[[sequence not in grid.faulty for sequence in dict.fromkeys(grid.sequences)]]
+    return corpus
 
 
 class _Columns:
@@ -430,28 +435,29 @@ class _Columns:
         return 2 * chunks > sum(inside.values())
 
     def _holds(self, outer: int, inner: int) -> bool:
-        """Whether one layer has the few spans that are nested in those of another."""
+        """Whether one layer has the few spans that are nested in those of another, or around."""
         marked = [
-            {t for t, cell in enumerate(self.grid.columns[c]) if cell not in (OUTSIDE, *_EMPTY)}
+            [cell not in (OUTSIDE, *_EMPTY) for cell in self.grid.columns[c]]
             for c in (outer, inner)
         ]
-        return marked[1] < marked[0] or (
-            len(marked[1] - marked[0]) < 0.05 * len(marked[1]) < 0.025 * len(marked[0])
-        )
+        ours, theirs = ({t for t, flag in enumerate(flags) if flag} for flags in marked)
+        runs = spans([flag or None for flag in marked[1]])
+        n_apart = sum(ours.isdisjoint(range(start, end)) for start, end, _ in runs)
+        return theirs < ours or (n_apart < 0.05 * len(runs) and 2 * len(theirs) < len(ours))
 
 
-def _check_slips(path: Source, labels: list[str | None], lines: list[int]) -> None:
+def _check_slips(path: Source, labels: list[str | None], grid: Grid, reading: Reading) -> None:
     """If most labels have prefixes, the rest are slips or a header row."""
     counts = counted([labels])
     spelling = usual_spelling(counts)
-    for label in counts if spelling else ():
-        if label not in spelling:
-            raise malformed(
-                path,
-                lines[labels.index(label)],
+    for t, label in enumerate(labels) if 0 < len(spelling) < len(counts) else ():
+        if label is not None and label not in spelling:
+            problem = (
                 f"expected O or a label such as {min(spelling.keys() - {OUTSIDE})}, found "
-                f"{label!r}; scheme=None reads labels as they stand",
+                f"{label!r}; scheme=None reads labels as they stand"
             )
+            reading.skip(malformed(path, grid.lines[t], problem))
+            grid.faulty.add(grid.sequences[t])
 
 
 def write_iob(export: Export, path: Path) -> list[str]:

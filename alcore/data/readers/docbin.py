@@ -7,6 +7,7 @@ from typing import Any
 
 from alcore._utils.files import remember
 from alcore._utils.text import check_size, read_bytes
+from alcore.data.readers.documents import START, places
 from alcore.data.readers.exports import KEEP_ALL, Export, in_iob2, refused
 from alcore.data.readers.fields import Item, Status
 
@@ -28,7 +29,7 @@ def docbin_items(path: Path) -> list[Item]:
         docs = list(DocBin().from_bytes(raw).get_docs(Vocab()))
     except Exception as error:  # spaCy passes on the errors of zlib, msgpack and NumPy
         raise ValueError(f"{path} cannot be read as spaCy's DocBin: {error}") from None
-    return [Item(f"{path}, document {i}", _fields(doc), Status.DONE) for i, doc in enumerate(docs)]
+    return [Item(f"{path}, document {i}", _fields(x), Status.DONE, i) for i, x in enumerate(docs)]
 
 
 def _fields(doc: Any) -> dict[str, Any]:
@@ -38,6 +39,9 @@ def _fields(doc: Any) -> dict[str, Any]:
         "offsets": [(token.idx, token.idx + len(token)) for token in doc],
         "ents": [_entity(token) for token in doc],
     }
+    if START in doc.user_data:  # alcore's export, whose own text had any space between its tokens
+        del fields["text"]
+        fields |= {key: doc.user_data.get(key) for key in ("document", START, "offsets")}
     for name in ("tag", "pos"):
         if doc.has_annotation(name.upper()):
             fields[name] = [getattr(token, f"{name}_") or None for token in doc]
@@ -60,17 +64,18 @@ def write_docbin(export: Export, path: Path) -> list[str]:
     except ImportError:
         raise ImportError("a .spacy file needs spaCy: pip install 'alcore[spacy]'") from None
     corpus, y = export.corpus, list(in_iob2(export))
-    vocab, docs = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"])
+    vocab, docs = Vocab(), DocBin(["ENT_IOB", "ENT_TYPE"], store_user_data=True)
     if not any(map(any, y)):
         raise refused("no instance has a label", "spacy", "pass predict=True for the model's")
-    for i, tokens, offsets, tags in zip(
-        export.numbers, corpus.tokens, corpus.offsets, y, strict=True
+    for i, tokens, offsets, tags, place in zip(
+        export.numbers, corpus.tokens, corpus.offsets, y, places(corpus), strict=True
     ):
         if any(tags):
             if "" in tokens:
                 raise refused(f"instance {i} has an empty token", "spacy")
             spaces = [end < start for (_, end), (start, _) in pairwise(offsets)] + [False]
-            docs.add(Doc(vocab, words=tokens, spaces=spaces, ents=tags))
+            data = place | {"offsets": offsets}
+            docs.add(Doc(vocab, words=tokens, spaces=spaces, ents=tags, user_data=data))
     path.write_bytes(docs.to_bytes())
     if lost := _n_unknown(y) - _n_unknown(corpus.y):
         return [

@@ -7,6 +7,7 @@ import csv
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -18,7 +19,8 @@ from alcore._utils.arrays import Ints
 from alcore._utils.files import unremembered
 from alcore._utils.json_lines import as_label, json_line
 from alcore._utils.text import Source, check_file, malformed, read_lines
-from alcore.data.corpus import SOURCES, Corpus
+from alcore.data.corpus import SOURCES, Corpus, Reading
+from alcore.data.readers.documents import START, places, typed_ids
 from alcore.data.readers.fields import Item, Status, folded, is_blank, listed, literal
 from alcore.data.spans import OUTSIDE, span_labels, spans, split_label
 
@@ -26,12 +28,13 @@ _FIRMEST_FIRST = ("given", "audit", "inferred", "predicted")
 _TYPELESS = "span"  # the type of the spans that bare B and I write
 KEEP_ALL = "alcore's own .jsonl keeps them"
 
-VERSION_KEY, VERSION = "alcore_export", 2
-_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document"}
+VERSION_KEY, VERSION = "alcore_export", 3
+_FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document", START}
 EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
 _NEW_DOCUMENT = re.compile(r"# newdoc\b(?: id =)?([^\t]*)\t*")
+_OFFSETS = re.compile(r"# offsets =([^\t]*)\t*")
 _GUESSES = re.compile(r"# guesses =([^\t]*)\t*")
 
 
@@ -132,8 +135,13 @@ def write_conll(export: Export, path: Path) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
         file.write(f"{CONLL_HEADER}\n")
         for i, instance in enumerate(zip(corpus.tokens, corpus.sources, corpus.y, strict=True)):
-            if corpus.documents and (not i or corpus.documents[i] != corpus.documents[i - 1]):
-                file.write(f"# newdoc id = {corpus.documents[i]}\n")
+            origin = corpus.origins[i]
+            if not i or origin.document != corpus.origins[i - 1].document:
+                name = str(origin.document.id)
+                is_plain = name.isprintable() and name == name.strip(' "')
+                file.write(f"# newdoc id = {name if is_plain else json.dumps(name)}\n")
+            edges = (f"{origin.start + a}-{origin.start + b}" for a, b in corpus.offsets[i])
+            file.write(f"# offsets = {' '.join(edges)}\n")
             if {"inferred", "predicted"} & set(corpus.sources[i]):
                 guesses = [None if label is None else str(label) for label in corpus.y[i]]
                 file.write(f"# guesses = {json.dumps(guesses)}\n")
@@ -147,33 +155,44 @@ def is_export(line: str) -> bool:
     return line.lstrip().startswith("#") and line.split() == CONLL_HEADER.split()
 
 
-def conll_items(path: Source, lines: list[str]) -> list[Item]:
+def conll_items(path: Source, lines: list[str], reading: Reading) -> list[Item]:
     """An export says what its columns are, so none of `read_conll`'s guesses is needed."""
     items: list[Item] = []
-    is_inside, document, guesses = False, None, None
+    is_inside, document, guesses, offsets = False, None, None, None
+    faulty = set()
     for number, line in enumerate(lines, 1):
         cells = line.split("\t") if "\t" in line else line.split()
         if comment := _NEW_DOCUMENT.fullmatch(line):
             document = comment[1].strip() or f"line {number}"
+            with suppress(ValueError):
+                document = json.loads(document) if document[0] == '"' else document
+        elif comment := _OFFSETS.fullmatch(line):
+            offsets = [pair.split("-") for pair in comment[1].split()]
         elif comment := _GUESSES.fullmatch(line):
             if not isinstance(guesses := literal(comment[1]), list):
                 raise malformed(path, number, "the guesses are not a list in JSON")
         elif line.strip() and not is_export(line) and (line[0] != "#" or len(cells) == 3):
             cells = cells[:3] + [cell for cell in cells[3:] if cell.strip()]
-            if len(cells) != 3 or not cells[0]:
-                raise malformed(path, number, f"expected 3 columns, found {sum(map(bool, cells))}")
             if not is_inside:
                 fields: dict[str, Any] = {"tokens": [], "sources": [], "labels": []}
                 fields |= {"guesses": guesses, "document": document}
-                items.append(Item(f"{path}, line {number}", fields, Status.EXPORTED))
-                is_inside, guesses = True, None
+                fields |= {"offsets": offsets, START: 0} if offsets else {}
+                items.append(Item(f"{path}, line {number}", fields, Status.EXPORTED, len(items)))
+                is_inside, guesses, offsets = True, None, None
+            if len(cells) != 3 or not cells[0]:
+                problem = f"expected 3 columns, found {sum(map(bool, cells))}"
+                reading.skip(malformed(path, number, problem))
+                faulty.add(len(items) - 1)
+                continue
             source, label = ("" if cell.strip() == "_" else cell.strip() for cell in cells[1:])
             fields["tokens"].append(cells[0])
             fields["sources"].append(source)
             fields["labels"].append(label or None)
             continue
         is_inside = False
-    return items
+    for item, name in zip(items, typed_ids([x.fields["document"] for x in items]), strict=True):
+        item.fields["document"] = name
+    return [item for item in items if item.position not in faulty]
 
 
 def write_table(export: Export, path: Path) -> None:
@@ -183,29 +202,26 @@ def write_table(export: Export, path: Path) -> None:
         separator = "\t" if path.suffix.lower() == ".tsv" else ","
         # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_columns(export.corpus))
-        for i, t, token, start, end, label, source, _, *document in _rows(export.corpus):
+        writer.writerow(EXPORTED)
+        for i, t, token, start, end, label, source, _, document in _rows(export.corpus):
             name = "" if label is None else guard(str(label))
-            writer.writerow((i, t, guard(token), start, end, name, source or "", name, *document))
+            document = guard(document) if isinstance(document, str) else document
+            writer.writerow((i, t, guard(token), start, end, name, source or "", name, document))
 
 
 def frame(corpus: Corpus) -> pd.DataFrame:
     """A row for each token. Labels stay the user's own values."""
-    table = pd.DataFrame(list(_rows(corpus)), columns=_columns(corpus), dtype=object)
+    table = pd.DataFrame(list(_rows(corpus)), columns=list(EXPORTED), dtype=object)
     return table.astype(dict.fromkeys(("instance", "variable", "start", "end"), int))
 
 
-def _columns(corpus: Corpus) -> list[str]:
-    return [name for name in EXPORTED if name != "document" or corpus.documents]
-
-
 def _rows(corpus: Corpus) -> Iterator[tuple[Any, ...]]:
-    """Each label is written twice, so that an edit of it shows."""
+    """Each label is written twice, so that an edit of it shows. Offsets count in the document."""
     instances = zip(corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True)
     for i, instance in enumerate(instances):
-        document = corpus.documents[i : i + 1] if corpus.documents else []
+        document, first = corpus.origins[i].document.id, corpus.origins[i].start
         for t, (token, (start, end), label, source) in enumerate(zip(*instance, strict=True)):
-            yield i, t, token, start, end, label, source, label, *document
+            yield i, t, token, first + start, first + end, label, source, label, document
 
 
 def guard(cell: str) -> str:
@@ -222,19 +238,12 @@ def write_json_lines(export: Export, path: Path) -> None:
     """A record for each instance, with its labels and its whole spans."""
     corpus = export.corpus
     has_spans = all(isinstance(x, str) for x in corpus.labels)
-    instances = zip(
-        corpus.text, corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True
-    )
     with path.open("wb") as file:
-        for i, (text, tokens, offsets, labels, marks) in enumerate(instances):
-            record: dict[str, Any] = {
-                "text": text,
-                "tokens": tokens,
-                "offsets": offsets,
-                "labels": labels,
-            }
-            record |= {"sources": marks, "guesses": labels, "spans": []}
-            record |= {"document": corpus.documents[i]} if corpus.documents else {}
+        for i, place in enumerate(places(corpus)):
+            offsets, labels = corpus.offsets[i], corpus.y[i]
+            record: dict[str, Any] = {"text": corpus.text[i], "tokens": corpus.tokens[i]}
+            record |= {"offsets": offsets, "labels": labels, "sources": corpus.sources[i]}
+            record |= {"guesses": labels, "spans": [], **place}
             for a, b, label, source in whole_spans(corpus, i, export.whole[i]) if has_spans else ():
                 span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
                 record["spans"].append(span | {"source": source})
@@ -282,18 +291,6 @@ def _differs(label: Any, guess: Any) -> bool:
     return str(label).removesuffix(".0") != str(guess).removesuffix(".0")
 
 
-def document_numbers(cells: list[Any]) -> list[int] | None:
-    """The document of each instance, if any has one. An instance without is a document itself."""
-    firsts = [cell[0] if isinstance(cell, list) and cell else cell for cell in cells]
-    names = [None if is_blank(x) else str(x).strip().removesuffix(".0") for x in firsts]
-    if not any(names):
-        return None
-    if all(name and re.fullmatch(r"-?[0-9]{1,18}", name) for name in names):
-        return [int(str(name)) for name in names]
-    numbers: dict[str | int, int] = {}
-    return [numbers.setdefault(name or i, len(numbers)) for i, name in enumerate(names)]
-
-
 def has_only_export_fields(path: Path) -> bool:
     """Whether alcore wrote a file, and no column, field, span or comment was added to it since."""
     try:
@@ -302,7 +299,7 @@ def has_only_export_fields(path: Path) -> bool:
             lines = read_lines(path)
         first = next(filter(str.strip, lines), "")
         if is_export(first):
-            ours = first, "# newdoc", "# guesses = "
+            ours = first, "# newdoc", "# offsets = ", "# guesses = "
             rows = (x.rstrip("\t") for x in lines if x.strip() and not x.startswith(ours))
             return all(len(row.split("\t" if "\t" in row else None)) == 3 for row in rows)
         if first.lstrip().startswith("{"):

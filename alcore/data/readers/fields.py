@@ -5,10 +5,13 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 from unicodedata import normalize
+
+from alcore.data.corpus import Origin
 
 Chosen = Mapping[str, Any]  # the user's `columns=`
 
@@ -26,6 +29,7 @@ NAMES = {
     "labels": ("labels", "label", "nertags", "nertag", "ner", "tags", "tag", "y"),
     "spans": ("spans", "entities", "ents", "annotations", "annotation"),
     "tags": (),
+    "id": ("id",),
     "instance": ("instance", *_SENTENCE_NUMBERS, "sentence", "sent", "docid"),
     "sources": ("sources", "source"),
     "guesses": ("guesses", "guess"),
@@ -103,15 +107,19 @@ class Status(Enum):
     VOID = "were rejected, skipped or not finished, so their labels are unknown"
 
 
-class Item(NamedTuple):
-    """A flat record, with its place for an error."""
+@dataclass(slots=True)
+class Item:
+    """A flat record, with its place for an error. Its `origin` is given if the format knows it."""
 
     where: str
     fields: dict[Any, Any]
     status: Status = Status.UNSTATED
+    position: int = 0  # in the input, where blank records count too
+    origin: Origin | None = None
 
 
-class Opinions(NamedTuple):
+@dataclass(frozen=True)
+class Opinions:
     """The spans that each of several people marked in one text."""
 
     each: list[list[Any]]

@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from os import PathLike
@@ -15,14 +16,24 @@ import pandas as pd
 from alcore._utils.checks import check_instances, one_of
 from alcore._utils.files import spare_logs, unremembered
 from alcore._utils.process import collector_paused
-from alcore._utils.text import read_lines, trimmed
-from alcore.data.corpus import Corpus, Reading, all_from, by_sentence, relabelled
+from alcore._utils.text import read_text, split_lines, trimmed
+from alcore.data.corpus import (
+    Corpus,
+    Document,
+    Origin,
+    Reading,
+    all_from,
+    by_sentence,
+    concatenated,
+    relabelled,
+)
 from alcore.data.readers import tables
-from alcore.data.readers.brat import BRAT_SPAN, brat_items
 from alcore.data.readers.conll import conll_corpus, joiner, write_iob
 from alcore.data.readers.docbin import docbin_items, write_docbin
+from alcore.data.readers.documents import numbered
 from alcore.data.readers.exports import Export, refused, write_conll, write_json_lines, write_table
 from alcore.data.readers.fields import NAMES, Chosen, Item, names_predictions
+from alcore.data.readers.folders import SUFFIXES, by_name, files_of, suffix_of
 from alcore.data.readers.json_files import (
     flat_items,
     json_values,
@@ -31,8 +42,18 @@ from alcore.data.readers.json_files import (
 )
 from alcore.data.readers.marks import UNITS
 from alcore.data.readers.records import Options, collect
+from alcore.data.readers.standoff import (
+    BRAT_SPAN,
+    PUBTATOR_TEXT,
+    brat_item,
+    line_items,
+    pubtator_items,
+    whole_item,
+)
 from alcore.data.readers.tables import has_header
 from alcore.data.readers.tagged import TAG, is_xml, tagged_corpus
+from alcore.data.readers.webanno import WEBANNO_HEADER, webanno_items
+from alcore.data.sentences import language_of, wrap_width
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
 from alcore.data.spellings import counted, in_scheme, respelt, usual_spelling, writes_spans
 from alcore.data.tokenizing import ADVICE_TO_SPLIT, Tokenizer, tokenize
@@ -58,15 +79,7 @@ OTHER_WRITERS = {
 }
 WITH_SOURCES = (*OWN_WRITERS, "huggingface")  # the formats that mark a prediction as one
 
-SUFFIXES = {
-    "text": (),
-    "conll": (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio"),
-    "tagged": (".xml",),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "csv": (".csv",),
-    "brat": (".ann",),
-    "spacy": (".spacy",),
-}
+_TITLES = {"csv": "table", "jsonl": "JSON", "webanno": "WebAnno TSV", "pubtator": "PubTator"}
 _HTML = re.compile(
     r"[abipsu]|h\d|em|strong|span|div|script|style|code|pre|li|[ou]l|su[bp]|font|t[dhr]|small", re.I
 )
@@ -84,21 +97,24 @@ def read(
     offsets: str | None = None,
     empty: str | None = None,
     errors: str = "raise",
-    sentences: bool = False,
+    sentences: bool | str = False,
 ) -> Corpus:
     """Read instances, with their labels if they have any. Print the result to see how.
 
     Where a file allows two readings, it is refused with the argument that settles it.
 
     Args:
-        source: a file, plain or gzipped; a data frame; or a series or list of texts, of lists of
-            tokens or of records like those of JSON Lines.
+        source: a file, plain or gzipped; a folder, a glob or a list of paths; a data frame; or a
+            series or list of texts, of lists of tokens or of records like those of JSON Lines.
         format: "text" (an instance a line), "conll", "tagged", "jsonl", "csv" (any separator),
-            "brat" or "spacy". By default it is told from the name and the content.
-        columns: the fields to take, such as `{"text": "Title"}`; without a header, their numbers
-            from 0. `{"labels": None}` reads no labels, and `"tags"` names parts of speech.
-        tokenizer: "whitespace", "words" (which sets punctuation apart), "characters", or a function
-            from a text to its tokens. These tokens are also cut where a span starts or ends.
+            "brat", "webanno" (INCEpTION's TSV 3), "pubtator" or "spacy". By default it is told
+            from the name and the content.
+        columns: the fields to take, such as `{"text": "Title", "id": "DOI"}`; without a header,
+            their numbers from 0. `{"labels": None}` reads no labels, and `"tags"` names parts of
+            speech.
+        tokenizer: "whitespace", "words", "characters", or a function from a text to its tokens.
+            "words" sets punctuation apart, and cuts scripts without spaces into graphemes. These
+            tokens are also cut where a span starts or ends.
         encoding: that of a file which is not in UTF-8, UTF-16 or UTF-32.
         scheme: "IOB1", "IOB2" or "BIOES" for the labels of spans, or `None` for them as they
             stand. "auto" is IOB2, but leaves tagged text and alcore's own exports as they are.
@@ -108,13 +124,15 @@ def read(
             is then refused, unless it quotes its text.
         empty: whether a record with an empty list of spans is "outside" all of them or "unknown".
             By default it is unknown, unless the file says that it was finished.
-        errors: "skip" leaves out faulty records, and lists them in `.reading.skipped`.
-        sentences: whether to cut each instance where its sentences end.
+        errors: "skip" leaves out faulty records and files, and lists them in `.reading.skipped`.
+            Of spans that overlap, it keeps the longest.
+        sentences: whether to cut each instance where its sentences end. A language's code, such as
+            "de", cuts by that language's abbreviations, and `True` by those of English.
 
     Returns:
-        A corpus with `.tokens`, `.y` (`None` where unknown), `.labels`, `.text`, `.offsets` and
-        `.sources`. Spans become the labels `B-X`, `I-X` and `O`. Labels with a score, and those of
-        a field of predictions, have the source "predicted".
+        A corpus with `.tokens`, `.y` (`None` where unknown), `.labels`, `.text`, `.offsets`,
+        `.origins` and `.sources`. Spans become the labels `B-X`, `I-X` and `O`. Labels with a
+        score, and those of a field of predictions, have the source "predicted".
     """
     one_of("format", format, (None, *SUFFIXES))
     one_of("scheme", scheme, ("auto", *SCHEMES, None))
@@ -122,17 +140,28 @@ def read(
     one_of("empty", empty, (None, "outside", "unknown"))
     one_of("errors", errors, ("raise", "skip"))
     tokenize("", tokenizer)
-    options = Options(_chosen(columns), tokenizer, offsets, empty, errors, sentences)
-    reading = Reading()
-    if isinstance(source, str | PathLike):
-        reading.name = str(source)
-        read_file = _file if callable(tokenizer) else collector_paused()(_file)
-        corpus = read_file(Path(source).expanduser(), format, encoding, scheme, options, reading)
-    else:
-        corpus = _objects(source, options, reading)
+    chosen, language = _chosen(columns), language_of(sentences)
+    options = Options(chosen, tokenizer, offsets, empty, language, format, encoding, scheme)
+    is_path = isinstance(source, str | PathLike)
+    reading = Reading(name=str(source) if is_path else "the data", errors=errors)
+    source = list(source) if isinstance(source, Iterator) else source
+    with nullcontext() if callable(tokenizer) else collector_paused():
+        if files := files_of(source, options.format, reading):
+            corpus = _files(files, options, reading)
+        elif isinstance(source, str | PathLike):
+            corpus = _alone(Path(source).expanduser(), options, reading)
+        else:
+            corpus = _objects(source, options, reading)
+    if reading.format == "text":
+        reading.taken.clear()
     name = reading.name
     if not any(corpus.tokens):
         raise ValueError(f"{name} has no text" + "".join(f"; {x}" for x in reading.skipped[:1]))
+    if reading.skipped:
+        reading.doubts.append(
+            f"skipped {len(reading.skipped)} record(s), which corpus.reading.skipped lists; "
+            f"the first is {reading.skipped[0]}"
+        )
     if options.chosen.get("labels", True) is None and options.chosen.get("spans") is None:
         corpus = relabelled(corpus, [[None] * len(row) for row in corpus.y])
     elif "labels" not in reading.taken and format is None and not reading.scheme:
@@ -146,7 +175,7 @@ def read(
     if scheme == "auto":
         scheme = None if "alcore" in reading.format or reading.scheme else "IOB2"
     corpus = _schemed(corpus, scheme, reading)
-    corpus = by_sentence(corpus) if sentences else corpus
+    corpus = by_sentence(corpus, options.language) if options.language else corpus
     check_instances(name, corpus.tokens, "split it" if sentences else ADVICE_TO_SPLIT)
     reading.warn()
     return corpus
@@ -170,7 +199,9 @@ def _objects(source: Any, options: Options, reading: Reading) -> Corpus:
     if not isinstance(source, Iterable) or isinstance(source, Mapping | bytes):
         raise ValueError(f"expected a path, a table or a list of texts, not {source!r:.60}")
     reading.format = "list"
-    items = source.dropna().items() if isinstance(source, pd.Series) else enumerate(source)
+    items = enumerate(source)
+    if isinstance(source, pd.Series):
+        items = source.astype(object).where(source.notna(), None).items()
     return _of_values([(f"item {i}", item) for i, item in items], options, reading)
 
 
@@ -186,54 +217,108 @@ def _of_values(values: list[tuple[str, Any]], options: Options, reading: Reading
     return collect(flat_items(values, reading), options, reading)
 
 
-def _file(
-    path: Path,
-    format: str | None,
-    encoding: str | None,
-    scheme: str | None,
-    options: Options,
-    reading: Reading,
-) -> Corpus:
-    format = format or _by_name(path)
-    if format == "spacy":
+def documents_in(
+    path: Path, name: str | None, format: str | None, columns: Chosen, encoding: str | None
+) -> Iterable[Document]:
+    """The documents of a file, whatever its labels. Among other files it has a `name`."""
+    chosen, reading = {**columns, "labels": None}, Reading(name=str(path))
+    options = Options(chosen, language="en", format=format, encoding=encoding, scheme=None)
+    corpus = _files({name: path}, options, reading) if name else _alone(path, options, reading)
+    return dict.fromkeys(origin.document for origin in corpus.origins)
+
+
+def _alone(path: Path, options: Options, reading: Reading) -> Corpus:
+    found = _file(path, None, options, reading)
+    return found if isinstance(found, Corpus) else collect(found, options, reading)
+
+
+def _files(files: dict[str, Path], options: Options, reading: Reading) -> Corpus:
+    """Documents are labelled together, so that their spans are judged and counted together."""
+    parts, items = [], list[Item]()
+    for name, path in files.items():
+        own = Reading(name=str(path), errors=reading.errors, skipped=reading.skipped)
+        try:
+            found = _file(path, name, options, own)
+        except ValueError as error:
+            reading.skip(error)
+            continue
+        if isinstance(found, Corpus):
+            parts.append(found if "id" in own.taken else _within(found, name, own))
+        else:
+            items += found
+        if found and reading.format in ("", "text"):
+            reading.format, reading.scheme = own.format, own.scheme
+            reading.taken, reading.left = own.taken, own.left
+        for note in own.notes:
+            reading.note(f"{name}: {note}" if isinstance(found, Corpus) else note)
+        reading.doubts += [f"{name}: {doubt}" for doubt in own.doubts]
+    if any(path.suffix == ".txt" and path.with_suffix(".ann").is_file() for path in files.values()):
+        reading.note("to get brat's labels too, read the folder or its .ann files")
+    corpus = concatenated([*filter(len, [collect(items, options, reading), *parts])])
+    documents = numbered(origin.document for origin in corpus.origins)
+    return corpus.changed(documents=documents, reading=reading)
+
+
+def _within(corpus: Corpus, name: str, reading: Reading) -> Corpus:
+    """The corpus with its file's name before each id that is only a position."""
+    if "alcore" in reading.format:
+        return corpus
+    documents = dict.fromkeys(origin.document for origin in corpus.origins)
+    named = {document: replace(document, id=f"{name}:{document.id}") for document in documents}
+    return corpus.changed(origins=[Origin(named[o.document], o.start) for o in corpus.origins])
+
+
+def _file(path: Path, name: str | None, options: Options, reading: Reading) -> Corpus | list[Item]:
+    """A file's corpus, or the records of its documents. Only among others does it have a `name`."""
+    format, encoding = options.format, options.encoding
+    if (format or by_name(path)) == "spacy":
         reading.format = "spaCy's DocBin"
         return collect(docbin_items(path), options, reading)
-    lines = read_lines(path, encoding)
+    text = read_text(path, encoding)
+    lines = split_lines(text)
     first, last = (next(filter(str.strip, x), "").strip() for x in (lines, reversed(lines)))
+    if format is None or (name and format == "brat"):
+        format = format_among_others(path, first)
+        format = format if name or format != "text" else None
     if not first and format != "brat":
-        raise ValueError(f"{path} has no text")
-    if first.startswith("```") and last == "```":
+        return []
+    if first.startswith("```") and last == "```" and not name:
         raise ValueError(f"{path} is inside a Markdown code fence; delete the two lines with ```")
     format = format or _by_content(path, lines, options.chosen, reading)
-    reading.format = {"csv": "table", "jsonl": "JSON"}.get(format, format)
+    reading.format = _TITLES.get(format, format)
     if format == "csv":
-        return _of_table(tables.from_lines(path, lines, options.chosen), options, reading)
+        return _of_table(tables.from_text(path, text, options.chosen, reading), options, reading)
     if format == "jsonl":
-        return _of_values(list(json_values(path, lines)), options, reading)
-    if format == "brat":
-        return collect(brat_items(path, lines, encoding, reading), options, reading)
+        return _of_values(list(json_values(path, lines, reading)), options, reading)
     if format == "conll":
-        return _of_conll(path, lines, scheme, options, reading)
-    if any(name is not None for name in options.chosen.values()):
+        return _of_conll(path, lines, options, reading)
+    if format == "brat":
+        return [brat_item(path, name or path.name, lines, encoding, reading)]
+    if format == "pubtator":
+        return list(pubtator_items(path, lines, reading))
+    if format == "webanno":
+        return list(webanno_items(path, name or path.name, lines, reading))
+    if any(column is not None for column in options.chosen.values()):
         raise ValueError(f"{path} is read as {format}, which has no columns; try format='csv'")
     if format == "tagged":
-        wanted = None if scheme == "auto" else scheme
+        wanted = None if options.scheme == "auto" else options.scheme
         return tagged_corpus(path, trimmed(lines), wanted, reading)
-    items = [Item(f"{path}, line {n}", {"text": line.strip()}) for n, line in enumerate(lines, 1)]
-    corpus = collect(items, options, reading)
-    reading.taken.clear()
-    return corpus
+    document = Document(name or path.name, text)
+    if options.language and name:
+        return [whole_item(path, document)]
+    if options.language and wrap_width(text):
+        reading.note("its lines are wrapped, so it is one document")
+        return [whole_item(path, document)]
+    return list(line_items(path, text, document if name else None))
 
 
-def _of_conll(
-    path: Path, lines: list[str], scheme: str | None, options: Options, reading: Reading
-) -> Corpus:
+def _of_conll(path: Path, lines: list[str], options: Options, reading: Reading) -> Corpus:
     if odd := options.chosen.keys() - _OF_CONLL.keys():
         raise ValueError(
             f"{path} is CoNLL, where columns= takes 'tokens', 'tags' and 'labels', not {min(odd)!r}"
         )
     chosen = {_OF_CONLL[role]: column for role, column in options.chosen.items()}
-    return conll_corpus(path, lines, chosen, scheme, reading, options)
+    return conll_corpus(path, lines, chosen, options, reading)
 
 
 def _named(corpus: Corpus, names: LabelNames) -> Corpus:
@@ -279,7 +364,7 @@ def _check_tokens(corpus: Corpus, reading: Reading) -> None:
     found = list(filter(_LABEL_LIKE.search, sample))
     if len(found) > 1 and 50 * len(found) > len(sample):
         raise reading.undecided(
-            f"tokens such as {found[0]!r} look like labels, in a layout that alcore does not read; "
+            f"tokens such as {found[0]!r} look like labels; if alcore reads their format, name it; "
             "if they are text, pass columns={'labels': None}"
         )
 
@@ -338,20 +423,22 @@ def look_at(path: Path) -> Corpus:
         return read(path)
 
 
-def _suffix_of(path: Path) -> str:
-    """The suffix of a file, or of the one inside it if it is gzipped."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def format_among_others(path: Path, first_line: str) -> str | None:
+    """The format of a file in a folder, if its name or its first line tells it beyond doubt.
 
-
-def _by_name(path: Path) -> str | None:
-    """The format that a file's suffix names."""
-    return next((format for format, own in SUFFIXES.items() if _suffix_of(path) in own), None)
+    There a text is a document, however much it may look like a table.
+    """
+    if first_line.startswith(WEBANNO_HEADER):
+        return "webanno"
+    if not by_name(path) and PUBTATOR_TEXT.match(first_line):
+        return "pubtator"
+    return by_name(path) or (None if suffix_of(path) == ".tsv" else "text")
 
 
 def _by_content(path: Path, lines: list[str], chosen: Chosen, reading: Reading) -> str:
     """The format that the lines show. If two fit, the user must choose."""
     sample = [line.strip() for line in islice(filter(str.strip, lines), 200)]
-    is_tsv = _suffix_of(path) == ".tsv"
+    is_tsv = suffix_of(path) == ".tsv"
     if re.match(r'[\[\s]*\{\s*"|\[\s*\[\s*"', "".join(line[:100] for line in sample[:4])):
         return "jsonl"
     if BRAT_SPAN.match(sample[0]):

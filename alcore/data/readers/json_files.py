@@ -10,6 +10,7 @@ from typing import Any
 from alcore._utils.json_lines import LOG_FORMAT, json_line
 from alcore._utils.text import malformed
 from alcore.data.corpus import Reading
+from alcore.data.readers.documents import places
 from alcore.data.readers.exports import VERSION_KEY, Export, complete_instances, refused
 from alcore.data.readers.fields import (
     NAMES,
@@ -17,9 +18,11 @@ from alcore.data.readers.fields import (
     Opinions,
     Status,
     builtin,
+    by_role,
     folded,
     is_blank,
     literal,
+    whole,
 )
 from alcore.data.readers.marks import utf16_offsets
 from alcore.data.spans import spans
@@ -36,10 +39,11 @@ _ARGILLA_1 = {
     "edited": Status.VOID,
     "default": Status.VOID,
 }
+_STORED = re.compile(r"/data/(upload|local-files)/.+|(s3|gs|azure-blob)://.+|https?://\S+\.txt\S*")
 _OF_TOKENS = ("text", "token", "start", "end", "id", "ws")
 
 
-def json_values(path: Path, lines: list[str]) -> Iterator[tuple[str, Any]]:
+def json_values(path: Path, lines: list[str], reading: Reading) -> Iterator[tuple[str, Any]]:
     """Each value with its place: one a line, or over several lines, or all in one list."""
     text, decoder, space = "\n".join(lines), json.JSONDecoder(strict=False), re.compile(r"[\s,]*")
     at, line, before = 0, 1, 0
@@ -50,8 +54,10 @@ def json_values(path: Path, lines: list[str]) -> Iterator[tuple[str, Any]]:
         except json.JSONDecodeError as error:
             # A record that is cut short is only noticed on the next line.
             is_one_line = text[before] == "{" and lines[line - 1].strip() != "{"
-            broken = line if is_one_line else error.lineno
-            raise malformed(path, broken, f"not valid JSON: {error.msg}") from None
+            if not is_one_line:
+                raise malformed(path, error.lineno, f"not valid JSON: {error.msg}") from None
+            reading.skip(malformed(path, line, f"not valid JSON: {error.msg}"))
+            value, at = None, text.find("\n", before) + 1 or len(text)
         except (RecursionError, ValueError):
             raise malformed(path, line, "nested too deeply, or has too long a number") from None
         if isinstance(value, dict) and value.get("format") == LOG_FORMAT:
@@ -74,8 +80,9 @@ def _holds_records(value: Any, is_whole_file: bool) -> bool:
 
 
 def write_doccano(export: Export, path: Path) -> list[str]:
-    """`text` and `label`. Any other field would come back from doccano unedited, and be stale."""
+    """`text`, `label` and its place. Other labels would come back from doccano stale."""
     kept, losses = complete_instances(export, "doccano")
+    place = places(export.corpus)
     with path.open("wb") as file:
         for i, labels in kept.items():
             text, offsets = export.corpus.text[i], export.corpus.offsets[i]
@@ -83,21 +90,23 @@ def write_doccano(export: Export, path: Path) -> list[str]:
             found = [
                 [units[offsets[a][0]], units[offsets[b - 1][1]], x] for a, b, x in spans(labels)
             ]
-            file.write(json_line({"text": text, "label": found}))
+            file.write(json_line({"text": text, "label": found} | place[i]))
     return losses
 
 
 def write_hugging_face(export: Export, path: Path) -> list[str]:
-    """`tokens`, `ner_tags` and `sources`, with null for unknown."""
+    """`tokens`, `ner_tags` and `sources`, with null for unknown; and where the tokens lie."""
     corpus = export.corpus
     labels = corpus.labels
     if not any(all(isinstance(x, kind) for x in labels) for kind in (str, int)):
         raise refused("the labels are not all strings or all whole numbers", "huggingface")
     is_typed = False
     with path.open("wb") as file:
-        for tokens, y, marks in zip(corpus.tokens, corpus.y, corpus.sources, strict=True):
-            is_typed = is_typed or (any(marks) and file.tell() < _FIRST_CHUNK)
-            file.write(json_line({"tokens": tokens, "ner_tags": y, "sources": marks}))
+        for i, place in enumerate(places(corpus)):
+            is_typed = is_typed or (any(corpus.sources[i]) and file.tell() < _FIRST_CHUNK)
+            record = {"tokens": corpus.tokens[i], "ner_tags": corpus.y[i]}
+            record |= {"sources": corpus.sources[i], "offsets": corpus.offsets[i]}
+            file.write(json_line(record | place))
         size = file.tell()
     if labels and not is_typed:
         return [
@@ -108,11 +117,20 @@ def write_hugging_face(export: Export, path: Path) -> list[str]:
 
 
 def flat_items(values: Iterable[tuple[str, Any]], reading: Reading) -> list[Item]:
-    """JSON values, rows or Python objects as flat records. Nested fields are named `a.b`."""
+    """JSON values, rows or Python objects as flat records. Nested fields are named `a.b`.
+
+    `None` is a blank record, which only keeps the later ones in their positions.
+    """
     items, tools = [], dict[str, None]()
-    for where, value in values:
-        tool, fields, status = _flat(builtin(value))
-        items.append(Item(where, _unnested(fields), status))
+    for n, (where, value) in enumerate(values):
+        if value is None:
+            continue
+        try:
+            tool, fields, status = _flat(builtin(value))
+            items.append(Item(where, _unnested(fields), status, n))
+        except ValueError as error:
+            reading.skip(ValueError(f"{where}: {error}"))
+            continue
         tools[tool] = None
     reading.format += "".join(f" from {tool}" for tool in list(filter(None, tools))[:1])
     if tools.keys() & {"Label Studio", "Prodigy"}:
@@ -141,15 +159,46 @@ def _flat(value: Any) -> Flat:
         record["answer"] = folded(record["answer"])
         return "Prodigy", record, _prodigy(record)
     if isinstance(record.get("data"), Mapping) and record.keys() & _LABEL_STUDIO:
+        _check_holds_text(record["data"])
         return "Label Studio", *_label_studio(record)
     if "annotation_id" in record and "annotator" in record:
+        _check_holds_text(record)
         is_done = not is_blank(record["annotation_id"])
         return "Label Studio", record, Status.DONE if is_done else Status.UNSTATED
     if "annotation" in record and _is_word(record, "status"):
         return "Argilla", record, _ARGILLA_1.get(folded(record["status"]), Status.UNSTATED)
     if isinstance(record.get("responses"), Mapping) or any(map(_is_response, record)):
         return "Argilla", *_argilla_2(record)
+    if any("points" in span for span in _mappings(record.get("annotation"))):
+        return "Dataturks", record | {"annotation": _dataturks(record)}, Status.UNSTATED
+    if (
+        isinstance(record.get("label"), Mapping)
+        and (found := _cluener(record["label"])) is not None
+    ):
+        return "CLUENER", record | {"label": found}, Status.UNSTATED
     return "", record, Status.UNSTATED
+
+
+def _dataturks(record: dict[Any, Any]) -> list[dict[str, Any]]:
+    """A span has `points`, and includes its end."""
+    return [
+        {**point, "end": whole(point.get("end")) + 1, "label": span.get("label")}
+        for span in _mappings(record["annotation"])
+        for point in _mappings(span.get("points"))
+    ]
+
+
+def _cluener(kinds: Mapping[Any, Any]) -> list[dict[str, Any]] | None:
+    """The spans in `{type: {text: [[start, last]]}}`, or `None` if it is something else."""
+    try:
+        return [
+            {"start": start, "end": last + 1, "label": kind, "text": text}
+            for kind, mentions in kinds.items()
+            for text, pairs in mentions.items()
+            for start, last in pairs
+        ]
+    except (AttributeError, TypeError, ValueError):
+        return None
 
 
 def _is_word(record: dict[Any, Any], key: str) -> bool:
@@ -175,13 +224,21 @@ def _label_studio(task: dict[Any, Any]) -> tuple[dict[Any, Any], Status]:
     kept = [annotation for annotation in given if not annotation.get("was_cancelled")]
     kept = [annotation for annotation in kept if annotation.get("ground_truth")] or kept
     results = [_regions(annotation) for annotation in kept]
-    fields = dict(task["data"])
+    fields = {"id": task["id"], **task["data"]} if "id" in task else dict(task["data"])
     for layer in dict.fromkeys(layer for result in results for layer, _ in result):
         each = [[span for name, span in result if name == layer] for result in results]
         fields[layer] = Opinions(each)
     if predicted := _mappings(task.get("predictions")):
         fields["predictions"] = [span for _, span in _regions(predicted[-1])]
     return fields, Status.DONE if kept else Status.VOID if given else Status.UNSTATED
+
+
+def _check_holds_text(data: Mapping[Any, Any]) -> None:
+    if _STORED.fullmatch(address := str(by_role(data).get("text"))):
+        raise ValueError(
+            f"the export holds no text, only the address {address!r:.80}; put each file's text "
+            "in the place of its address"
+        )
 
 
 def _task(item: Item) -> tuple[str, str] | None:
@@ -224,9 +281,15 @@ def _identity(span: Mapping[Any, Any]) -> tuple[str, ...]:
 
 
 def _regions(annotation: Mapping[Any, Any]) -> list[tuple[str, Any]]:
+    regions = _mappings(annotation.get("result"))
+    if any("startOffset" in value for value in _mappings([x.get("value") for x in regions])):
+        raise ValueError(
+            "the export holds no text for its spans, which lie in HTML or in paragraphs; "
+            "label plain text, with Label Studio's <Text> tag"
+        )
     return [
         (str(region.get("from_name", "label")), value)
-        for region in _mappings(annotation.get("result"))
+        for region in regions
         if isinstance(value := region.get("value"), Mapping) and "labels" in value
     ]
 

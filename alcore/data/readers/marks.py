@@ -3,10 +3,11 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain, pairwise
 from numbers import Real
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 from unicodedata import combining, is_normalized, normalize
 
 from alcore.data.corpus import Reading
@@ -21,12 +22,13 @@ _NOTES = {
     "empty": "{n} record(s) have no spans, so their labels are unknown; if someone has checked "
     "them all, pass empty='outside'",
     "inside": "{n} span(s) start or end inside a token that the file gives, so it is unknown",
-    "rejected": "{n} span(s) were rejected, so their tokens are unknown",
+    "rejected": "{n} span(s) were rejected or have no label, so their tokens are unknown",
     "disputed": "in {n} record(s) the annotators differ, so those tokens are unknown",
 }
 
 
-class Mark(NamedTuple):
+@dataclass(slots=True)
+class Mark:
     """A span, in the file's own unit."""
 
     start: int
@@ -36,8 +38,12 @@ class Mark(NamedTuple):
     is_rejected: bool = False
     is_scored: bool = False  # as a model's spans are
 
+    def __str__(self) -> str:
+        return str([self.start, self.end, self.label])
 
-class Marked(NamedTuple):
+
+@dataclass(slots=True)
+class Marked:
     """A text with spans. `offsets` are those of its tokens, if the file gives tokens."""
 
     text: str
@@ -66,19 +72,25 @@ def mark(span: Any) -> Mark:
         parts = by_role(span)
         label = parts.get("labels", next((span[key] for key in _KINDS if key in span), None))
         is_rejected = str(span.get("answer")) in ("reject", "ignore")
-        span = parts.get("start"), parts.get("end"), label
+        pair = span.get("span")
+        ends = pair if isinstance(pair, list) and len(pair) == 2 else (None, None)
+        span = parts.get("start", ends[0]), parts.get("end", ends[1]), label
     span = builtin(span)
-    if not isinstance(span, list | tuple) or len(span) < 3:
-        raise ValueError(f"a span needs a start, an end and a label, but found {given!r:.60}")
-    start, end, label = span[:3]
+    start, end, label = span[:3] if isinstance(span, list | tuple) and len(span) > 2 else [None] * 3
     if isinstance(start, str) and not start.strip().isdecimal() and isinstance(label, Real):
         label, start, end = span[:3]
     label = builtin(label)
     if isinstance(label, list) and len(label) > 1:
-        raise _SeveralLabelsError(f"a span has the labels {label!r:.60}, but a token takes one")
+        raise _SeveralLabelsError(
+            f"a span has the labels {label!r:.60}, but a token takes one; "
+            "errors='skip' leaves out such records"
+        )
     label = label[0] if isinstance(label, list) and label else label
     if start is None or not isinstance(label, str | Real) or not str(label).strip():
-        raise ValueError(f"a span needs a start, an end and a label, but found {given!r:.60}")
+        raise ValueError(
+            f"a span needs a start, an end and a label, but found {given!r:.60}; write it as "
+            "[0, 4, 'PER'], or pass columns={'labels': None} to read the text alone"
+        )
     quoted = parts["text"] if isinstance(parts.get("text"), str) else None
     is_scored = is_score(parts.get("scores"))
     return Mark(whole(start), whole(end), str(label).strip(), quoted, is_rejected, is_scored)
@@ -86,14 +98,14 @@ def mark(span: Any) -> Mark:
 
 def _in_characters(marked: Marked, unit: str) -> list[Mark]:
     """The same spans, with offsets that count characters."""
-    text, offsets, _, marks = marked
+    text, offsets, marks = marked.text, marked.offsets, marked.marks
     if unit == "characters" or not marks or (unit == "utf-16" and not _has_pairs(text)):
         return marks
     if unit == "utf-16":
         units = utf16_offsets(text)
         # An offset past the end stays past the end, to be refused.
         return [
-            m._replace(start=_character(units, m.start), end=_character(units, m.end))
+            replace(m, start=_character(units, m.start), end=_character(units, m.end))
             for m in marks
         ]
     assert offsets is not None
@@ -101,10 +113,8 @@ def _in_characters(marked: Marked, unit: str) -> list[Mark]:
     for m in marks:
         last = m.end - (unit == "tokens")
         if not 0 <= m.start <= last < len(offsets):
-            raise ValueError(
-                f"the span {list(m[:3])} is empty or outside the {len(offsets)} tokens"
-            )
-        found.append(m._replace(start=offsets[m.start][0], end=offsets[last][1], quoted=None))
+            raise ValueError(f"the span {m} is empty or outside the {len(offsets)} tokens")
+        found.append(replace(m, start=offsets[m.start][0], end=offsets[last][1], quoted=None))
     return found
 
 
@@ -198,14 +208,20 @@ def _cuts_word(text: str, m: Mark) -> bool:
 class SpanLabeller:
     """Labels the texts of one file, and keeps count of what the user should hear about."""
 
-    def __init__(self, unit: str, is_stated: bool, empty: str | None, tokenizer: Tokenizer) -> None:
-        self.unit, self.is_stated, self.empty = unit, is_stated, empty
+    def __init__(
+        self, unit: str, is_stated: bool, empty: str | None, tokenizer: Tokenizer, reading: Reading
+    ) -> None:
+        self.unit, self.is_stated, self.empty, self.reading = unit, is_stated, empty, reading
         self.has_words = isinstance(tokenizer, str) and tokenizer != "characters"
         self.counts: Counter[str] = Counter()
 
-    def notes(self) -> list[str]:
-        """What was counted, in words."""
-        return [note.format(n=self.counts[k]) for k, note in _NOTES.items() if self.counts[k]]
+    def report(self) -> None:
+        """Tell the `reading` what was counted."""
+        self.reading.notes += [
+            x.format(n=self.counts[k]) for k, x in _NOTES.items() if self.counts[k]
+        ]
+        if n := self.counts["overlapping"]:
+            self.reading.doubts.append(f"left out {n} span(s) that overlap a longer one")
 
     def label(
         self, marked: Marked, offsets: Offsets, opinions: Opinions, status: Status
@@ -216,7 +232,7 @@ class SpanLabeller:
             self.counts["empty"] += self.empty is None
             return offsets, [None] * len(offsets), set()
         by_tokens = self.unit.startswith("tokens")
-        marks = _in_characters(marked._replace(offsets=offsets) if by_tokens else marked, self.unit)
+        marks = _in_characters(replace(marked, offsets=offsets) if by_tokens else marked, self.unit)
         _check(marked.text, marks)
         if marked.offsets is None:
             offsets = self._cut(marked.text, offsets, marks)
@@ -261,15 +277,10 @@ class SpanLabeller:
             )
 
     def _labels(self, text: str, offsets: Offsets, marks: list[Mark]) -> list[Any]:
-        kept = sorted({m[:3]: m for m in marks if not m.is_rejected}.values())
-        for a, b in pairwise(kept):
-            if b.start < a.end and text[b.start : a.end].strip():
-                raise ValueError(
-                    f"the spans {list(a[:3])} and {list(b[:3])} overlap, "
-                    "but a token takes one label"
-                )
         found, unknown = [], [_tokens_of(m, offsets) for m in marks if m.is_rejected]
         self.counts["rejected"] += len(unknown)
+        kept, overlapping = self._apart(text, marks)
+        unknown += [_tokens_of(m, offsets) for m in overlapping]
         for m in kept:
             own = _tokens_of(m, offsets)
             if own and offsets[own[0]][0] >= m.start and offsets[own[-1]][1] <= m.end:
@@ -283,6 +294,26 @@ class SpanLabeller:
             y[t] = None if y[t] == OUTSIDE else y[t]
         return y
 
+    def _apart(self, text: str, marks: list[Mark]) -> tuple[list[Mark], list[Mark]]:
+        """The spans that are kept, and those that give way to a longer one."""
+        distinct = {(m.start, m.end, m.label): m for m in marks if not m.is_rejected}
+        kept, overlapping = list[Mark](), []
+        for m in sorted(distinct.values(), key=lambda m: (m.start, -m.end)):
+            if not (kept and text[m.start : kept[-1].end].strip()):
+                kept.append(m)
+            elif self.reading.errors != "skip":
+                raise ValueError(
+                    f"the spans {kept[-1]} and {m} overlap, but a token has one label; "
+                    "errors='skip' keeps the longer"
+                )
+            elif m.end - m.start > kept[-1].end - kept[-1].start:
+                overlapping.append(kept[-1])
+                kept[-1] = m
+            else:
+                overlapping.append(m)
+        self.counts["overlapping"] += len(overlapping)
+        return kept, overlapping
+
 
 def _tokens_of(m: Mark, offsets: Offsets) -> range:
     """The tokens that a span touches."""
@@ -292,12 +323,11 @@ def _tokens_of(m: Mark, offsets: Offsets) -> range:
 
 def _check(text: str, marks: list[Mark]) -> None:
     is_composed = not marks or is_normalized("NFC", text)
-    for start, end, label, quoted, *_ in marks:
+    for m in marks:
+        start, end, quoted = m.start, m.end, m.quoted
         own = text[start:end]
         if not 0 <= start < end <= len(text) or own.isspace():
-            raise ValueError(
-                f"the span {[start, end, label]} is empty or outside the {len(text)} characters"
-            )
+            raise ValueError(f"the span {m} is empty or outside the {len(text)} characters")
         # Label Studio quotes a line break as a backslash and an n.
         if quoted is not None and quoted.strip() not in (own.strip(), own.replace("\n", "\\n")):
             raise ValueError(f"characters {start} to {end} are {own!r:.60}, not {quoted!r:.60}")

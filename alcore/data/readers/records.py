@@ -1,7 +1,7 @@
 """From flat records to instances."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from sys import intern
 from typing import Any, TypeVar
@@ -9,8 +9,9 @@ from unicodedata import normalize
 
 from alcore._utils.checks import check_length
 from alcore._utils.json_lines import as_label
-from alcore.data.corpus import Corpus, Document, Origin, Reading, with_distinct_ids
-from alcore.data.readers.exports import VERSION, VERSION_KEY, document_numbers, with_sources
+from alcore.data.corpus import Corpus, Reading, with_distinct_ids
+from alcore.data.readers.documents import START, assembled, is_part, numbered, origins_of, spelt_out
+from alcore.data.readers.exports import VERSION, VERSION_KEY, with_sources
 from alcore.data.readers.fields import (
     Chosen,
     Item,
@@ -23,7 +24,6 @@ from alcore.data.readers.fields import (
     listed,
     literal,
     names_predictions,
-    position,
     whole,
 )
 from alcore.data.readers.marks import Marked, SpanLabeller, find_unit, mark
@@ -43,22 +43,23 @@ Record = TypeVar("Record", Item, "_Draft")
 
 @dataclass(frozen=True)
 class Options:
-    """The arguments of `read` that concern records."""
+    """The arguments of `read`, as the readers take them."""
 
     chosen: Chosen = field(default_factory=dict)
     tokenizer: Tokenizer = "whitespace"
     offsets: str | None = None
     empty: str | None = None
-    errors: str = "raise"
-    sentences: bool = False
+    language: str | None = None  # of the sentences that instances will be cut into
+    format: str | None = None
+    encoding: str | None = None
+    scheme: str | None = "auto"
 
 
 @dataclass(slots=True)
 class _Draft:
     """A record whose spans wait until the unit of the whole file is known."""
 
-    where: str
-    status: Status
+    item: Item
     text: str
     tokens: list[str] | None  # if the file gives them
     offsets: Offsets
@@ -67,8 +68,16 @@ class _Draft:
     opinions: Opinions | None = None  # of marks
     sources: Any = None
     guesses: Any = None
-    document: Any = None
+    start: int | None = None  # in its document, if it is a part of one
     tags: list[str] | None = None
+
+    @property
+    def where(self) -> str:
+        return self.item.where
+
+    @property
+    def status(self) -> Status:
+        return self.item.status
 
     def marked(self) -> Marked:
         marks = [m for marks in (self.opinions.each if self.opinions else ()) for m in marks]
@@ -82,7 +91,7 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Corpus:
     if not items:
         return Corpus([], [])
     keys = choose_fields(items, options.chosen, reading)
-    drafts = list(_each(lambda item: _draft(item, keys, options), items, options, reading))
+    drafts = list(_each(lambda item: _draft(item, keys, options), items, reading))
     is_predicted = any(map(names_predictions, keys))
     if not is_predicted:
         _settle_missing(drafts)
@@ -90,38 +99,36 @@ def collect(items: list[Item], options: Options, reading: Reading) -> Corpus:
     foreign = (d.marked() for d in drafts if d.opinions and d.status is not Status.EXPORTED)
     unit = options.offsets or find_unit(foreign, reading)
     empty = options.empty or ("outside" if is_scored or is_predicted else None)
-    labeller = SpanLabeller(unit, options.offsets is not None, empty, options.tokenizer)
-    rows = list(_each(lambda d: _instance(d, labeller, is_scored), drafts, options, reading))
-    reading.notes += labeller.notes()
-    if reading.skipped:
-        reading.doubts.append(
-            f"skipped {len(reading.skipped)} record(s), which corpus.reading.skipped lists; "
-            f"the first is {reading.skipped[0]}"
-        )
+    labeller = SpanLabeller(unit, options.offsets is not None, empty, options.tokenizer, reading)
+    drafts = list(_each(lambda d: _instance(d, labeller, is_scored), drafts, reading))
+    labeller.report()
     if any(map(_hides_edits, drafts)):
         reading.notes.append("an edited prediction counts only if its source is changed to 'given'")
-    tokens, y, tags, documents, text, offsets, sources = ([r[j] for r in rows] for j in range(7))
-    places = {item.where: (n, item) for n, item in enumerate(items)}
-    kept = (places[row[7]] for row in rows)
-    origins = [
-        Origin(
-            Document(
-                n if not isinstance(name := item.fields.get("id"), str | int) else name,
-                own,
-                item.fields,
-            )
-        )
-        for (n, item), own in zip(kept, text, strict=True)
-    ]
+    return _corpus(drafts, options.chosen, reading)
+
+
+def _corpus(drafts: list[_Draft], chosen: Chosen, reading: Reading) -> Corpus:
+    def column(name: str) -> list[Any]:
+        return [getattr(draft, name) for draft in drafts]
+
+    items, text = column("item"), column("text")
+    if any(map(is_part, items)) or (chosen.get("id") is not None and not any(column("has_text"))):
+        origins, documents = assembled(items, text, column("start"), chosen)
+    else:
+        given = origins_of(items, text, chosen, set(reading.taken.values()))
+        if (origins := with_distinct_ids(given)) is not given:
+            reading.note("different texts have the same id, so the later ones got #2, #3 and so on")
+        numbers = numbered(origin.document for origin in origins)
+        documents = numbers if len(set(numbers)) < len(numbers) and items[0].origin else None
     return Corpus(
-        tokens,
-        y,
-        None if options.chosen.get("tags") is None else tags,
-        document_numbers(documents),
+        column("tokens"),
+        column("y"),
+        None if chosen.get("tags") is None else column("tags"),
+        documents,
         text=text,
-        offsets=offsets,
-        sources=sources,
-        origins=with_distinct_ids(origins),
+        offsets=column("offsets"),
+        sources=column("sources"),
+        origins=origins,
         reading=reading,
     )
 
@@ -138,7 +145,7 @@ def _settle_scored(drafts: list[_Draft], keys: list[Any], reading: Reading) -> b
     # `alcore tag` adds "spans" to any record, and only Prodigy's verdict is about that field.
     if Status.DONE in scored and keys[0] == "spans" and "Prodigy" not in reading.format:
         for draft in drafts:
-            draft.status = Status.UNSTATED if draft.status is Status.DONE else draft.status
+            draft.item.status = Status.UNSTATED if draft.status is Status.DONE else draft.status
         return True
     return Status.UNSTATED in scored
 
@@ -155,26 +162,21 @@ def _settle_missing(drafts: list[_Draft]) -> None:
 
 
 def _each(
-    step: Callable[[Record], Any], records: Iterable[Record], options: Options, reading: Reading
-) -> Iterator[Any]:
+    step: Callable[[Record], _Draft | None], records: Iterable[Record], reading: Reading
+) -> Iterator[_Draft]:
     """What a step makes of each record, with the record's place in any error."""
     for record in records:
         try:
-            made = step(record)
+            if made := step(record):
+                yield made
         except ValueError as error:
-            if options.errors == "skip":
-                reading.skipped.append(f"{record.where}: {error}")
-                continue
-            advice = "; errors='skip' leaves out such records" * ("takes one" in str(error))
-            raise ValueError(f"{record.where}: {error}{advice}") from None
-        if made is not None:
-            yield made
+            reading.skip(ValueError(f"{record.where}: {error}"))
 
 
 def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
     """`None` for a blank text."""
     version = item.fields.get(VERSION_KEY, VERSION)
-    if version not in (1, 2):
+    if version not in range(1, VERSION + 1):
         raise ValueError(f"an export of version {version!r}; upgrade alcore")
     record = by_role(item.fields, options.chosen)
     text, tokens = record.get("text"), listed(record.get("tokens", record.get("token")), "tokens")
@@ -185,7 +187,9 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
     if tokens is None and "text" not in record:
         texts = {key: len(x) for key, x in item.fields.items() if isinstance(x, str)}
         advice = "a record needs a text, or a list of tokens"
-        if texts and "text.0" in item.fields:
+        if item.fields.keys() & {"documents", "passages"}:
+            advice = "if it is BioC, which alcore does not read, convert it to PubTator"
+        elif texts and "text.0" in item.fields:
             advice = "if it is a data frame, pass the table from pandas.read_json(path)"
         elif texts:
             advice = f"name theirs, as in columns={{'text': {max(texts, key=texts.__getitem__)!r}}}"
@@ -195,21 +199,27 @@ def _draft(item: Item, keys: list[Any], options: Options) -> _Draft | None:
         y, opinions = _labels([item.fields.get(key) for key in keys], tokens, item.status)
     if tokens is None and is_blank(text) and not y and not (opinions and any(opinions.each)):
         return None
+    start = None if is_blank(item.fields.get(START)) else whole(item.fields[START])
     if tokens is None:
-        offsets = tokenize(text or "", options.tokenizer, limited=not options.sentences)
-        draft = _Draft(item.where, item.status, text or "", None, offsets, True)
+        offsets = tokenize(text or "", options.tokenizer, limited=not options.language)
+        draft = _Draft(item, text or "", None, offsets, True)
     else:
-        if not options.sentences:
+        if not options.language:
             check_length(len(tokens), "the instance", ADVICE_TO_SPLIT)
-        placed = _placed(text, tokens, record.get("offsets"))
-        draft = _Draft(item.where, item.status, *placed, text is not None)
+        given = _pairs(record.get("offsets"))
+        has_text = text is not None
+        if not has_text and start is not None and given:
+            start, given = (
+                start + given[0][0],
+                [(a - given[0][0], b - given[0][0]) for a, b in given],
+            )
+            text = spelt_out(list(map(str, tokens)), given)
+            start = None if text is None else start
+        draft = _Draft(item, *_placed(text, tokens, given), has_text)
     draft.y, draft.opinions, draft.sources = y, opinions, record.get("sources")
-    draft.guesses = record.get("guesses")
+    draft.guesses, draft.start = record.get("guesses"), start
     if y and item.status is Status.UNSTATED and not isinstance(draft.sources, list):
         draft.sources = _by_scores(record.get("scores"))
-    if item.status is Status.EXPORTED:
-        j = position(tuple(item.fields), "document")
-        draft.document = None if j is None else list(item.fields.values())[j]
     if options.chosen.get("tags") is not None:
         draft.tags = composed(listed(record.get("tags"), "tags") or ())
     return draft
@@ -223,7 +233,7 @@ def _labels(
     for value in values:
         if isinstance(value, Opinions):
             each = [[*map(mark, own), *(spans or ())] for own in value.each]
-            return None, value._replace(each=each)
+            return None, replace(value, each=each)
         if (cells := listed(value, "labels")) is None:
             continue
         if cells and not _are_spans(builtin(cells[0]), tokens):
@@ -246,32 +256,37 @@ def _are_spans(first: Any, tokens: list[Any] | None) -> bool:
     return isinstance(first, Mapping) or (is_triple and (not tokens or isinstance(first[1], Real)))
 
 
-def _placed(text: str | None, tokens: list[Any], given: Any) -> tuple[str, list[str], Any]:
+def _pairs(offsets: Any) -> Offsets:
+    """The offsets that a record gives its tokens, if they are such."""
+    try:
+        return [(whole(a), whole(b)) for a, b in offsets]
+    except (TypeError, ValueError):
+        return []
+
+
+def _placed(text: str | None, tokens: list[Any], given: Offsets) -> tuple[str, list[str], Any]:
     """The text, the tokens as strings, and their offsets."""
     if tokens and all(isinstance(token, Mapping) for token in tokens):  # spaCy and Prodigy
         parts = list(map(by_role, tokens))
         if text is not None and all("start" in p and "end" in p for p in parts):
-            given = [(p["start"], p["end"]) for p in parts]
-            tokens = [p.get("text", text[whole(p["start"]) : whole(p["end"])]) for p in parts]
+            given = [(whole(p["start"]), whole(p["end"])) for p in parts]
+            tokens = [p.get("text", text[a:b]) for p, (a, b) in zip(parts, given, strict=True)]
         else:
             tokens = [p.get("text", p.get("token")) for p in parts]
     for token in () if set(map(type, tokens)) <= {str} else tokens:
         if not isinstance(token, str | int | float) or token != token:
             raise ValueError(f"a token must be a string, not {token!r:.40}")
     tokens = list(map(str, tokens))
-    if text is not None and isinstance(given, list) and len(given) == len(tokens):
-        pairs = [p for p in given if isinstance(p, list | tuple) and len(p) == 2]
-        offsets = [(whole(a), whole(b)) for a, b in pairs]
-        if composed(text[a:b] for a, b in offsets) == composed(tokens):
-            return text, composed(tokens), offsets
+    if text is not None and composed(text[a:b] for a, b in given) == composed(tokens):
+        return text, composed(tokens), given
     if text is not None and (found := locate(text, tokens)) is not None:
         return text, composed(tokens), found
     tokens = composed(tokens)
     return " ".join(tokens), tokens, spaced(tokens)
 
 
-def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[Any, ...]:
-    """Tokens, labels, tags, document, text, offsets and sources."""
+def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> _Draft:
+    """The draft with its tokens, their labels and the sources of those."""
     offsets, y, sources = draft.offsets, draft.y, draft.sources
     if y is not None:
         y = _checked(y, len(offsets), draft.status is Status.EXPORTED)
@@ -287,8 +302,9 @@ def _instance(draft: _Draft, labeller: SpanLabeller, is_scored: bool) -> tuple[A
         tokens = composed(draft.text[a:b] for a, b in offsets)
     if draft.tags is not None and len(draft.tags) != len(tokens):
         raise ValueError(f"found {len(draft.tags)} tags for {len(tokens)} tokens")
-    y, sources = with_sources(y, sources, draft.guesses if draft.y else None)
-    return tokens, y, draft.tags, draft.document, draft.text, offsets, sources, draft.where
+    draft.y, draft.sources = with_sources(y, sources, draft.guesses if draft.y else None)
+    draft.tokens, draft.offsets = tokens, offsets
+    return draft
 
 
 def _checked(labels: list[Any], length: int, is_exact: bool) -> list[Any]:

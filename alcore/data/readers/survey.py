@@ -56,7 +56,7 @@ def choose_fields(items: list[Item], chosen: Chosen, reading: Reading) -> list[A
     used = {}
     for shape in shapes:
         for role, j in roles(shape, chosen).items():
-            if role in ("text", "tokens", "token", "tags", "offsets"):
+            if role in ("text", "tokens", "token", "tags", "offsets", "id"):
                 used[shape[j]] = "tokens" if role == "token" else role
     reading.taken |= {role: key for key, role in reversed(used.items())}
     if chosen.keys() & {"labels", "spans"}:

@@ -3,23 +3,24 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, groupby, islice, pairwise
+from itertools import chain, compress, groupby, islice, pairwise, tee
 from sys import intern
 from typing import Any
 from unicodedata import normalize
 
 import pandas as pd
 
-from alcore._utils.text import MOST_LINE_BYTES, malformed
+from alcore._utils.text import LINE_END, MOST_LINE_BYTES, malformed, split_lines
 from alcore.data.corpus import SOURCES, Reading
+from alcore.data.readers.documents import START, typed_ids
 from alcore.data.readers.exports import EXPORTED, unguard
 from alcore.data.readers.fields import Chosen, Item, Status, is_blank, position, roles
 from alcore.data.readers.json_files import flat_items
 from alcore.data.spellings import writes_spans
 
-_MOST_TITLE_ROWS = 30
+MOST_TITLE_ROWS = 30
 
 _DOCUMENTS = ("doc", "document", "docid", "documentid", "file", "filename")
 
@@ -40,7 +41,11 @@ class Spreadsheet:
     @property
     def is_export(self) -> bool:
         """Whether alcore wrote it, though its header may be retyped or its labels removed."""
-        return set(EXPORTED[:5]) <= {str(name).strip().casefold() for name in self.header}
+        return _is_export(self.header)
+
+
+def _is_export(header: Sequence[Any]) -> bool:
+    return set(EXPORTED[:5]) <= {str(name).strip().casefold() for name in header}
 
 
 def from_frame(frame: pd.DataFrame, chosen: Chosen) -> Spreadsheet:
@@ -58,24 +63,26 @@ def from_frame(frame: pd.DataFrame, chosen: Chosen) -> Spreadsheet:
     return Spreadsheet(header, columns, "row ", list(frame.index))
 
 
-def from_lines(path: Any, lines: list[str], chosen: Chosen) -> Spreadsheet:
+def from_text(path: Any, text: str, chosen: Chosen, reading: Reading) -> Spreadsheet:
     """The table in a file whose separator, quoting and first row are still to be found."""
-    first, separator, header = _find_header(path, lines, chosen)
-    try:
-        table = _table(path, lines, first, separator, header, csv.QUOTE_MINIMAL)
+    lines = list(map(str.__add__, split_lines(text), [*LINE_END.findall(text), ""]))
+    try:  # strictly at first, since a fault may only show that there is no quoting
+        table = _table(path, rows_of(path, lines, chosen, Reading()))
     except ValueError:
-        if separator != "\t":
-            raise
         # Many programs write tabs with no quoting at all, so that " is a token like any other.
-        table = _table(path, lines, first, separator, header, csv.QUOTE_NONE)
+        is_quoted = _find_header(path, lines, chosen)[1] != "\t"
+        table = _table(path, rows_of(path, lines, chosen, reading, is_quoted=is_quoted))
     # Offsets count from the first character of the text, even if that is a space.
     found = roles(table.header, chosen)
     kept = found.get("text") if "token" not in found else None
+    ids = position(table.header, "document") if table.is_export else found.get("id")
     for j, column in enumerate(table.columns):
         if table.is_export:
             column[:] = [unguard(cell) or None for cell in column]
         elif j != kept:
             column[:] = map(str.strip, column)
+        if j == ids:
+            column[:] = typed_ids(column)
     return table
 
 
@@ -129,15 +136,16 @@ def _find_header(path: Any, lines: list[str], chosen: Chosen) -> tuple[int, str,
     If the user counts the columns, there is no header, and their numbers come third.
     """
     best, most = None, 0
+    lines = [line.rstrip("\r\n") for line in lines[: 2 * MOST_TITLE_ROWS]]
     usual = "\t,;|" if ".tsv" in str(path).lower() else ",\t;|"
-    top = list(islice(filter(str.strip, lines), 20))
+    top = list(islice(filter(str.strip, lines), 20)) or [""]
     commonest = max("\t,;|", key=lambda mark: sum(mark in line for line in top))
     numbers = tuple(range(max(len(_cells(line, commonest)) for line in top)))
     counted = _named(chosen).values()
     is_counted = counted and all(type(j) is int for j in counted) and _is_header(numbers, chosen)
     if is_counted and _cells(top[0], commonest) != tuple(map(str, numbers)):  # as pandas writes
         return 0, commonest, numbers
-    for number, line in enumerate(lines[:_MOST_TITLE_ROWS]):
+    for number, line in enumerate(lines[:MOST_TITLE_ROWS]):
         for separator in usual if len(line) < 10_000 else "":
             cells = _cells(line, separator)
             if _is_header(cells, chosen):
@@ -151,48 +159,65 @@ def _find_header(path: Any, lines: list[str], chosen: Chosen) -> tuple[int, str,
     return best
 
 
-def _table(
-    path: Any, lines: list[str], first: int, separator: str, header: tuple[Any, ...], quoting: Any
-) -> Spreadsheet:
+def rows_of(
+    path: Any, lines: Iterable[str], chosen: Chosen, reading: Reading, *, is_quoted: bool = True
+) -> Iterator[tuple[int, list[Any]]]:
+    """The header and then each row, with the number of its line. `lines` have their ends."""
+    lines = iter(lines)
+    top = list(islice(lines, 2 * MOST_TITLE_ROWS))
+    first, separator, numbers = _find_header(path, top, chosen)
+    source, raw = tee(chain(top[first:], lines))
     reader = csv.reader(
-        (f"{line}\n" for line in islice(lines, first, None)),
+        source,
         delimiter=separator,
-        quoting=quoting,
-        skipinitialspace=f"{separator} " in lines[first],
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+        skipinitialspace=f"{separator} " in top[first],
         strict=True,
     )
-    flat: list[str] = []
-    places: list[int] = []
-    usual_limit, number = csv.field_size_limit(MOST_LINE_BYTES), first + 1
+    header: list[Any] = list(numbers)
+    if header:
+        yield 0, header
+    while True:
+        number = first + reader.line_num + 1
+        cells, problem = _next_row(reader)
+        if not (own := list(islice(raw, first + reader.line_num + 1 - number))):
+            return
+        while header and len(cells) > len(header) and not cells[-1].strip():
+            cells.pop()
+        if len(cells) > len(header) == 1:  # a list of texts, not quoted
+            cells = [own[0].rstrip("\r\n")]
+        elif header and len(cells) > len(header):
+            problem = f"expected {len(header)} columns, found {len(cells)}; "
+            problem += f"quote a cell that has a {separator!r}"
+        elif len(own) > 1 and separator == "\t" and not _is_export(header):
+            is_broken = any("\t" in cell and LINE_END.search(cell) for cell in cells)
+            problem = problem or is_broken * "a quotation mark is not closed on its line"
+        if problem:
+            (reading if header else Reading()).skip(malformed(path, number, problem))
+            cells = []
+        if cells != header:  # files that were joined repeat it
+            header = header or cells
+            yield number, cells + [""] * (len(header) - len(cells))
+
+
+def _next_row(reader: Iterator[list[str]]) -> tuple[list[str], str | None]:
+    """Its cells, or its fault. The limit on a cell is the whole process's, so it is put back."""
+    usual_limit = csv.field_size_limit(MOST_LINE_BYTES)
     try:
-        if not header:
-            header = tuple(next(reader))
-            number = first + reader.line_num + 1
-        width, names = len(header), list(header)
-        table = Spreadsheet(header, [], f"{path}, line ", places)
-        may_break = table.is_export
-        for cells in reader:
-            while len(cells) > width and not cells[-1].strip():
-                cells.pop()
-            if len(cells) > width == 1:  # a list of texts, not quoted
-                cells = [lines[number - 1]]
-            elif len(cells) > width:
-                problem = f"expected {width} columns, found {len(cells)}"
-                raise malformed(path, number, f"{problem}; quote a cell that has a {separator!r}")
-            following = first + reader.line_num + 1
-            is_broken = following > number + 1 and any("\n" in c and "\t" in c for c in cells)
-            if is_broken and not may_break:
-                raise malformed(path, number, "a quotation mark is not closed on its line")
-            if cells != names:  # files that were joined repeat it
-                flat += map(intern, cells + [""] * (width - len(cells)))
-                places.append(number)
-            number = following
+        return next(reader, []), None
     except csv.Error as error:
-        raise malformed(path, number, f"a quotation mark is out of place ({error})") from None
+        return [], f"a quotation mark is out of place ({error})"
     finally:
         csv.field_size_limit(usual_limit)
-    table.columns.extend(flat[j::width] for j in range(width))
-    return table
+
+
+def _table(path: Any, rows: Iterator[tuple[int, list[Any]]]) -> Spreadsheet:
+    header, flat, places = tuple(next(rows)[1]), list[str](), []
+    for number, cells in rows:
+        flat += map(intern, cells)
+        places.append(number)
+    columns = [flat[j :: len(header)] for j in range(len(header))]
+    return Spreadsheet(header, columns, f"{path}, line ", places)
 
 
 def table_items(table: Spreadsheet, chosen: Chosen, reading: Reading) -> tuple[list[Item], Chosen]:
@@ -206,22 +231,25 @@ def table_items(table: Spreadsheet, chosen: Chosen, reading: Reading) -> tuple[l
         found["token"] = found["tokens"]
     filled = [not all(map(is_blank, row)) for row in zip(*table.columns, strict=True)]
     if "token" in found:
+        if "id" not in chosen:  # it numbers the tokens or the instances
+            found.pop("id", None)
         reading.format += ", a row for each token"
         rest = {role: chosen[role] for role in chosen.keys() - {"instance", "text", "token"}}
         items = _by_token(table, found, filled, "instance" in chosen, reading)
-        return items, rest | {"tokens": header[found["token"]], "text": None}
-    table = replace(
-        table,
-        columns=[list(compress(column, filled)) for column in table.columns],
-        places=list(compress(table.places, filled)),
-    )
+        return items, rest | {
+            "tokens": header[found["token"]],
+            "text": None,
+            "id": chosen.get("id"),
+        }
     if {"text", "start", "end", "labels"} <= found.keys():
+        columns = [list(compress(column, filled)) for column in table.columns]
+        table = replace(table, columns=columns, places=list(compress(table.places, filled)))
         reading.format += ", a row for each span"
         rest = {role: chosen[role] for role in chosen.keys() - {"instance", "start", "end"}}
-        return list(_by_span(table, found, reading)), rest
+        return list(_by_span(table, found, "id" in chosen, reading)), rest
     rows = enumerate(zip(*table.columns, strict=True))
-    records = ((table.where(i), dict(zip(header, row, strict=True))) for i, row in rows)
-    return flat_items(records, reading), chosen
+    records = (dict(zip(header, row, strict=True)) if filled[i] else None for i, row in rows)
+    return flat_items(((table.where(i), x) for i, x in enumerate(records)), reading), chosen
 
 
 def as_table(values: list[tuple[str, Any]], chosen: Chosen) -> Spreadsheet | None:
@@ -254,22 +282,24 @@ def _by_token(
     """An instance ends where its number changes, or without such a column at an empty row."""
     header = table.header
     documents = [j for name in _DOCUMENTS if (j := position(header, name)) is not None]
-    options = found.get("instance"), found.get("text"), *documents
+    options = found.get("instance"), found.get("text"), *documents, found.get("id")
     numbers = next((j for j in options if j is not None), None)
+    for i, token in enumerate(table.columns[found["token"]]):
+        if filled[i] and (token is None or (isinstance(token, str) and not token)):
+            advice = "delete the row, or pass errors='skip'"
+            if reading.format.startswith("data frame"):
+                advice = "if pandas took NA or null for none, read with keep_default_na=False"
+            reading.skip(ValueError(f"{table.where(i)}: the token is missing; {advice}"))
+            filled[i] = False
     rows = list(compress(range(len(filled)), filled))
     columns = [list(compress(column, filled)) for column in table.columns]
-    for i, token in zip(rows, columns[found["token"]], strict=True):
-        if token is None or (isinstance(token, str) and not token):
-            raise ValueError(
-                f"{table.where(i)}: the token is missing; if pandas took NA or null for a missing "
-                "value, read the table with keep_default_na=False"
-            )
     if numbers is None:
         starts = [t for t, (a, b) in enumerate(pairwise(rows), 1) if b > a + 1]
     else:
         reading.taken["instances"] = header[numbers]
         starts = list(_changes(_numbers(columns[numbers], table, rows)))
-        for j in () if is_chosen else set(documents) - {numbers}:  # each may count anew
+        parting = {*(() if is_chosen else documents), found.get("id", numbers)}
+        for j in parting - {numbers}:  # each document may count anew
             cells = [None if is_blank(cell) else str(cell) for cell in columns[j]]
             starts = sorted({*starts, *_changes(cells)})
     if not starts and not is_chosen and "instance" not in found and not table.is_export:
@@ -283,13 +313,18 @@ def _by_token(
             kept[header[j]] = [None if k == "" and s not in SOURCES else k for k, s in pairs]
         elif j == found["token"]:
             kept[header[j]] = column
-        elif j != numbers:
+        elif j != numbers or j == found.get("id"):
             kept.setdefault(header[j], [None if is_blank(cell) else cell for cell in column])
-    return [
-        Item(table.where(rows[a]), {key: cells[a:b] for key, cells in kept.items()}, status)
-        for a, b in pairwise([0, *starts, len(rows)])
-        if a < b
-    ]
+    if table.is_export:
+        kept["offsets"] = list(
+            zip(*(columns[position(header, x) or 0] for x in ("start", "end")), strict=True)
+        )
+    items = []
+    for n, (a, b) in enumerate(pairwise([0, *starts, len(rows)] if rows else [])):
+        fields: dict[Any, Any] = {key: cells[a:b] for key, cells in kept.items()}
+        fields |= {START: 0} if table.is_export else {}
+        items.append(Item(table.where(rows[a]), fields, status, n))
+    return items
 
 
 def _check_one_instance(table: Spreadsheet, read: set[int | None], reading: Reading) -> None:
@@ -334,7 +369,9 @@ def _changes(ids: list[str | None]) -> Iterator[int]:
             current = x
 
 
-def _by_span(table: Spreadsheet, found: dict[str, int], reading: Reading) -> Iterator[Item]:
+def _by_span(
+    table: Spreadsheet, found: dict[str, int], has_ids: bool, reading: Reading
+) -> Iterator[Item]:
     """Rows with the same text, whatever its kinds of space, are one instance."""
     column = {role: table.columns[j] for role, j in found.items()}
     names = {role: table.header[j] for role, j in found.items()}
@@ -343,16 +380,20 @@ def _by_span(table: Spreadsheet, found: dict[str, int], reading: Reading) -> Ite
 
     def key(i: int) -> tuple[str, str]:
         number = column["instance"][i] if "instance" in column else None
-        return re.sub(r"\s", " ", str(column["text"][i])).rstrip(), str(number)
+        name = column["id"][i] if has_ids and "id" in column else None
+        return re.sub(r"\s", " ", str(column["text"][i])).rstrip(), str((number, name))
 
     parts: list[str] = [role for role in ("start", "end", "labels", "scores") if role in column]
     earlier: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for own, group in groupby(range(len(table.places)), key):
-        rows = list(group)
+    groups = [(own, list(rows)) for own, rows in groupby(range(len(table.places)), key)]
+    # A column of ids may also number the spans.
+    has_ids = "id" in column and all(len({str(column["id"][i]) for i in x}) == 1 for _, x in groups)
+    for own, rows in groups:
         spans = [{role: column[role][i] for role in parts} for i in rows]
         given = [span for span in spans if not all(map(is_blank, span.values()))]
         if earlier.setdefault(own, given) != given:  # else the text is new, or occurs twice
             earlier[own] += given
         else:
             fields = {names["text"]: column["text"][rows[0]], names["labels"]: given}
-            yield Item(table.where(rows[0]), fields)
+            fields |= {names["id"]: column["id"][rows[0]]} if has_ids else {}
+            yield Item(table.where(rows[0]), fields, position=rows[0])

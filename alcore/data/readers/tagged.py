@@ -57,7 +57,7 @@ def tagged_corpus(
 ) -> Corpus:
     """The corpus in the trimmed lines of a file."""
     if is_xml(next(filter(None, lines), "")):
-        reading.format, records = "XML", _xml_records(path, lines)
+        reading.format, records = "XML", _xml_records(path, lines, reading)
     else:
         reading.format, records = "tagged text", _line_records(path, lines, reading, unescape)
     records = [record for record in records if record[0]]
@@ -81,7 +81,8 @@ def _line_records(path: Source, lines: list[str], reading: Reading, unescape: bo
         try:
             pieces, ignored = _pieces(line, names)
         except ValueError as error:
-            raise malformed(path, number, str(error)) from None
+            reading.skip(malformed(path, number, str(error)))
+            continue
         strays += [f"line {number}: ignored the stray {tag}" for tag in ignored]
         records.append(_record([(_plain(text) if unescape else text, k) for text, k in pieces]))
     if strays:
@@ -128,7 +129,7 @@ def _plain(text: str) -> str:
     return _ESCAPE.sub(character, text)
 
 
-def _xml_records(path: Source, lines: list[str]) -> list[Record]:
+def _xml_records(path: Source, lines: list[str], reading: Reading) -> list[Record]:
     first = next(number for number, line in enumerate(lines) if line)
     text = "\n".join(lines[first:])
     if "<!ENTITY" in text:
@@ -139,17 +140,21 @@ def _xml_records(path: Source, lines: list[str]) -> list[Record]:
     except ElementTree.ParseError as error:
         problem = f"not valid XML: {str(error).partition(': line')[0]}"
         raise malformed(path, first + error.position[0], problem) from None
+    if level[0].find("document/passage/offset") is not None:
+        raise ValueError(f"{path} is BioC, which alcore does not read; convert it to PubTator")
     while _holds_records(level):
         level = [child for element in level for child in element]
     records = []
     for i, element in enumerate(level, 1):
+        if nests := [child for child in element if len(child)]:
+            problem = (
+                f"<{_name(nests[0][0])}> is inside <{_name(nests[0])}>, but fields do not nest, "
+                "and all records must have one name"
+            )
+            reading.skip(ValueError(f"{path}, record {i}: {problem}"))
+            continue
         pieces: list[tuple[str, str | None]] = [(element.text or "", None)]
         for child in element:
-            if len(child):
-                raise ValueError(
-                    f"{path}, record {i}: <{_name(child[0])}> is inside <{_name(child)}>, but "
-                    "fields do not nest, and all records must have one name"
-                )
             attributes = "".join(f' {key}="{value}"' for key, value in child.items())
             pieces += [(child.text or "", _label(_name(child), attributes))]
             pieces += [(child.tail or "", None)]

@@ -49,6 +49,12 @@ def advised(message):
 DECIDED = {
     "argilla.jsonl": OSLO,
     "bilou.jsonl": "Mara/B-PER Quill/I-PER in Oslo/B-LOC",
+    "cluener.jsonl": "王芳/B-name 去了 杭州/B-address 。 | 李明/B-name 笑了。",
+    "dataturks.jsonl": "Mira/B-PER left Osk",
+    "span-pair.json": "Mira/B-PER left Osk",
+    "pubtator.txt": "Zorafen/B-Chemical and rash/B-Disease . A rash/B-Disease followed. | "
+    "Fever/B-Disease in mice. None was seen.",
+    "webanno.tsv": "Mira/B-PER Quill/I-PER left Osk/B-LOC . | Tom/B-PER slept .",
     "doccano-emoji.jsonl": "😀 Mira/B-PER sailed to Osk/B-LOC today",
     "hf-arrays.csv": "Mira/1 Okon/2 sailed/0 home/0 | It/0 rained/0",
     "hf-ints.jsonl": "Mara/1 Quill/2 in/0 Oslo/5",
@@ -151,11 +157,10 @@ def test_what_labels_cannot_hold_is_refused(name, message):
         al.read(FORMATS / name)
 
 
-def test_faulty_records_can_be_skipped_and_are_listed():
-    with pytest.warns(UserWarning, match=r"skipped 1 record"):
+def test_of_nested_spans_the_outer_can_be_kept():
+    with pytest.warns(UserWarning, match=r"left out 1 span"):
         corpus = al.read(FORMATS / "nested.jsonl", errors="skip")
-    assert shown(corpus) == OSLO
-    assert ["line 2" in fault for fault in corpus.reading.skipped] == [True]
+    assert (len(corpus), shown(corpus[:1]), corpus.reading.skipped) == (2, OSLO, [])
 
 
 def test_brat_is_read_with_its_text(tmp_path):

@@ -194,7 +194,7 @@ def test_a_cell_may_hold_line_breaks_and_a_column_any_name(tmp_path):
         ("a.csv", TABLE.replace("2,NA", ",NA"), "line 6: expected the number of the instance"),
         ("a.csv", TABLE.replace("1,Li", "#REF!,Li"), "line 3: .* found '#REF!'"),
         ("a.csv", "token,label,source\na,x,given\nb,x,predcted\n", "source 'predcted'"),
-        ("a.jsonl", lines({"tokens": ["a"], "alcore_export": 3}), "line 1: .* version 3"),
+        ("a.jsonl", lines({"tokens": ["a"], "alcore_export": 4}), "line 1: .* version 4"),
         ("a.csv", b"PK\x03\x04", "workbook"),
         ("a.txt", "```\na b\n```\n", "code fence"),
         ("a.jsonl", '{"text": "a"}\n{"text": "b"\n{"text": "c"}\n', "line 2: not valid JSON"),
@@ -234,6 +234,6 @@ def test_offsets_that_part_a_letter_from_its_accent_are_refused():
         al.read([{"text": decomposed, "spans": [[0, 3, "PER"]]}])
 
 
-@pytest.mark.parametrize("word", ["น้ำแข็ง", "ខ្មែរ", "မြန်မာ", "می\u200cروم", "ཡིག"])
+@pytest.mark.parametrize("word", ["น้ำ", "ខ្មែ", "မာ", "👩\u200d🚒", "می\u200cروم", "ཡིག"])
 def test_marks_and_joiners_stay_in_their_words(word):
     assert al.read([f"({word})"], tokenizer="words").tokens == [["(", word, ")"]]
