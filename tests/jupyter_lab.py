@@ -21,6 +21,27 @@ CHROMIUM = os.environ.get("ALCORE_CHROMIUM") or next(
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 QUIET += ["--disable-background-networking", "--disable-component-update"]
 
+LOOK = """root => {
+  const all = (selector) => [...root.querySelectorAll(selector)];
+  const text = (name) => root.querySelector(`.alcore-${name}`).textContent;
+  const words = all(".alcore-passage .alcore-word");
+  const where = (name) => words.flatMap((word, p) => (word.classList.contains(name) ? [p] : []));
+  const tag = (mark) => mark.querySelector(":scope > .alcore-tag").textContent;
+  return {
+    ...Object.fromEntries(["place", "prompt", "verdict", "error", "note", "spans"].map(
+      (name) => [name, root.querySelector(`.alcore-${name}`) ? text(name) : ""])),
+    serial: Number(root.dataset.serial),
+    words: words.map((word) => word.textContent),
+    wordKeys: words.map((word) => word.dataset.key),
+    selected: where("selected"),
+    asked: where("asked"),
+    marks: all(".alcore-passage .alcore-mark").map(
+      (mark) => [Number(mark.dataset.start), Number(mark.dataset.end), tag(mark)]),
+    keys: Object.fromEntries(all("[data-choice]").map(
+      (node) => [node.lastChild.textContent, node.querySelector("kbd")?.textContent])),
+  };
+}"""
+
 
 class Lab:
     """The notebook work.ipynb, open in a page."""
@@ -59,28 +80,31 @@ class Lab:
         self.notebook("await panel.revealed; await panel.sessionContext.session.kernel.info")
 
     def focus(self):
-        with self.reply():
-            self.part("status").click()
+        self.part("status").click()
 
     def part(self, name):
         return self.widget.locator(f".alcore-{name}")
 
     def word(self, text):
-        return self.widget.get_by_role("option").filter(has_text=text).first
+        return self.part("passage").get_by_role("option").filter(has_text=text).first
 
-    def move(self, *keys):
-        """Press keys that the page handles by itself."""
+    def look(self):
+        """What a person sees of the question."""
+        return self.widget.evaluate(LOOK)
+
+    def type(self, *keys):
+        """Press keys, without waiting for the kernel."""
         for key in keys:
-            self.page.keyboard.press(key)
+            self.page.keyboard.press(f"Shift+{key}" if len(key) == 1 and key.isupper() else key)
 
     def press(self, *keys):
         for key in keys:
-            with self.reply():
-                self.page.keyboard.press(key)
+            self.type(key)
+            self.settle()
 
     def click(self, name):
-        with self.reply():
-            self.widget.get_by_role("button", name=name, exact=True).click()
+        self.widget.get_by_role("button", name=name, exact=True).click()
+        self.settle()
 
     def drag(self, first, last):
         self.word(first).hover()
@@ -88,13 +112,9 @@ class Lab:
         self.word(last).hover()
         self.page.mouse.up()
 
-    @contextmanager
-    def reply(self):
-        """Wait until the widget shows the kernel's reply to what the block does."""
-        before = self.widget.get_attribute("data-actions")
-        yield
-        changed = "([root, before]) => root.dataset.actions !== before"
-        self.page.wait_for_function(changed, arg=[self.widget.element_handle(), before])
+    def settle(self):
+        """Wait until no input waits for the kernel."""
+        self.page.wait_for_function("!document.querySelector('.alcore[aria-busy=true]')")
 
 
 @contextmanager

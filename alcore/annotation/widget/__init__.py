@@ -1,5 +1,5 @@
-"""The labelling widget. The files in page/ draw what a `Controller` decides in the kernel.
+"""The labelling widget. The files in page/ draw a passage, and send back what they show of it.
 
-The controller takes each question from an `Agenda`, shows it as a `Screen`, and turns keys into
-`Answers`. It works on a `Session`, and never imports `ActiveLearner`.
+The `Controller` takes each question from an `Agenda`, and a `Screen` puts its labels on a
+`Passage`. They work on a `Session`, and never import `ActiveLearner`.
 """

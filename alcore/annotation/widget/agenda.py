@@ -2,9 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import groupby, takewhile
 from operator import itemgetter
 from threading import Thread
+
+import numpy as np
 
 from alcore.annotation.pool.division import Asked
 from alcore.annotation.session import Session
@@ -13,16 +16,18 @@ from alcore.annotation.state.trainer import Round
 from alcore.selection import stopping
 
 AHEAD = 200  # questions ranked in one round: minutes of answers, should a round take that long
-BATCH = 20  # questions that one click adds to an audit or a review
+BATCH = 20  # questions that one click brings for an audit, a review or a search
 _NONE = {
     "audit": "No instance is left that an audit could take.",
     "review": "No answer is left to review.",
     "conflict": "There are no conflicts. They come from merging several people's logs.",
+    "search": "No passage that is still open has that.",
 }
 _LAST = {
     "audit": f"The audit is done. Audit draws {BATCH} more instances, for a narrower interval.",
     "review": f"The review is done. Review brings the next {BATCH} answers.",
     "conflict": "That was the last of these conflicts.",
+    "search": "That was the last passage of this search.",
 }
 
 
@@ -53,11 +58,10 @@ class Queue:
         """Whether labels or data were added, which the round's model does not know."""
         return self._version != self._session.version
 
-    def follow_pool(self) -> bool:
-        """Start afresh, and say so, if the round is stale."""
-        if changed := self.is_stale:
+    def follow_pool(self) -> None:
+        """Start afresh if the round is stale."""
+        if self.is_stale:
             self._take(*self._job()())
-        return changed
 
     def next(self, *, random: bool) -> Asked | None:
         """The first question that is still open. Only a queue that has run dry waits."""
@@ -133,71 +137,102 @@ class Queue:
                     return
 
 
-class Agenda:
-    """Waiting questions come before the queue's. One stays first until it is finished.
+@dataclass(eq=False)
+class Task:
+    """A question on the agenda. It may take several screens.
 
     Attributes:
-        waiting: those questions.
-        answered: the question that each record was given on, by the record's number.
-        check: if the last question was a spot check, a number that tells it from the others.
+        tab: the queue that it is in: its kind, or "search".
+        since: the number of the next record when it was put there.
+        check: if it is a spot check, a number that tells it from the others.
     """
+
+    question: Question
+    tab: str
+    since: int
+    check: int | None = None
+    is_finished: bool = False
+
+    def finish(self) -> None:
+        self.is_finished = True
+
+    def asks_all(self, session: Session) -> bool:
+        """Whether it is about all that is open in its instance."""
+        question = self.question
+        covers = len(question.variables) == session.data.lengths[question.instance] > 1
+        is_complete = question.kind == "ask" and (covers or session.unit == "instance")
+        return is_complete or question.kind == "audit"
+
+    def pending(self, session: Session) -> list[int]:
+        """The variables that still wait for an answer."""
+        question = self.question
+        if question.kind in ("ask", "audit"):
+            waiting = np.flatnonzero(session.waiting(question)).tolist()
+            return waiting if self.asks_all(session) else sorted({*waiting} & {*question.variables})
+        later = takewhile(lambda record: record["n"] >= self.since, session.actions())
+        own = [r for r in later if r["instance"] == question.instance and not r["undone"]]
+        touched = {t for record in own for t in record["variables"]}
+        if question.kind == "conflict":
+            disputed = session.row(question.instance).disputed
+            return [t for t in question.variables if disputed[t] and t not in touched]
+        # An answer that was mended in passing is not asked about again.
+        is_over = self.is_finished or not touched.isdisjoint(question.variables)
+        return [] if is_over else question.variables
+
+
+class Agenda:
+    """The tasks that wait, and after them the queue's. One stays first until it is answered."""
 
     def __init__(
         self, session: Session, queue: Queue, check_every: int, questions: Iterable[Question]
     ) -> None:
         self._session, self._queue, self._every = session, queue, check_every
-        self.waiting = deque(questions)
-        self.check: int | None = None
-        self.answered: dict[int, Question] = {}
+        self._waiting = self._tasks(questions)
         self._count = 0
 
-    def next(self) -> Question | None:
-        """The question to show now, if any is left."""
-        self.check = None
-        while self.waiting:
-            if self._is_open(self.waiting[0]):
-                return self.waiting[0]
-            self.waiting.popleft()
+    def current(self) -> tuple[Task | None, str]:
+        """The task to show now, if any is left; and if that ends an audit or the like, a note."""
+        session, note = self._session, ""
+        while self._waiting and not self._waiting[0].pending(session):
+            note = _LAST.get(self._waiting.popleft().tab, "")
+        if self._waiting:
+            return self._waiting[0], ""
         self._count += 1
-        if self._every and self._count % self._every == 0:
-            self.check = self._session.n_records
-        asked = self._queue.next(random=self.check is not None)
-        return blank(*asked) if asked else None
+        is_check = bool(self._every) and self._count % self._every == 0
+        if asked := self._queue.next(random=is_check):
+            check = session.n_records if is_check else None
+            self._waiting.append(Task(blank(*asked), "ask", session.n_records, check))
+        else:
+            self._waiting = self._tasks(session.conflicts() or session.audit())
+        return next(iter(self._waiting), None), note
 
-    def finish(self, question: Question) -> str:
-        """Take a question off; if it was the last of an audit or the like, say so."""
-        if self.waiting and self.waiting[0] is question:
-            self.waiting.popleft()
-        return "" if self.waiting else _LAST.get(question.kind, "")
+    def left(self, tab: str) -> int:
+        return sum(task.tab == tab for task in self._waiting)
 
-    def put_first(self, question: Question) -> None:
-        """Go back to a question. A look at the history is over when another question comes."""
-        others = (own for own in self.waiting if own is not question and own.kind != "history")
-        self.waiting = deque([question, *others])
+    def put_first(self, task: Task) -> None:
+        """Go back to a task. A look at the history is over when another task comes."""
+        others = (own for own in self._waiting if own is not task and own.tab != "history")
+        self._waiting = deque([task, *others])
 
-    def reopened(self, number: int, instance: int, variables: list[int]) -> Question:
-        """The question to go back to after a record was undone."""
-        kind = "audit" if self._session.row(instance).is_audited else "ask"
-        found = [self.answered.pop(number, None), blank(instance, variables, kind=kind)]
-        revisit = blank(instance, variables, kind="history")
-        return next((own for own in found if own and self._is_open(own)), revisit)
+    def revisit(self, instance: int, variables: list[int]) -> None:
+        """Show some variables again, to be changed."""
+        self.put_first(*self._tasks([blank(instance, variables, kind="history")]))
 
-    def switch(self, kind: str) -> str:
-        """Take up the questions of one kind; if there are none, return why."""
+    def switch(self, tab: str, word: str = "") -> str:
+        """Take up the questions of one tab; if there are none, return why."""
         session, questions = self._session, []
-        if kind == "audit":
+        if tab == "audit":
             questions = session.audit() or session.audit(BATCH, more=True)
-        elif kind == "review":
+        elif tab == "review":
             questions = session.review(BATCH)
-        elif kind == "conflict":
-            questions = session.conflicts()
-        if kind in _NONE and not questions:
-            return _NONE[kind]
-        self.waiting = deque(questions)
+        elif tab == "conflict":
+            questions = session.conflicts(skipped=True)
+        elif tab == "search":
+            questions = session.search(word, BATCH)
+        if tab in _NONE and not questions:
+            return _NONE[tab]
+        self._waiting = self._tasks(questions, tab)
         return ""
 
-    def _is_open(self, question: Question) -> bool:
-        is_open = self._session.waiting(question)
-        if question.kind == "conflict":
-            is_open &= self._session.row(question.instance).open
-        return question.kind in ("review", "history") or bool(is_open[question.variables].any())
+    def _tasks(self, questions: Iterable[Question], tab: str = "") -> deque[Task]:
+        return deque(Task(own, tab or own.kind, self._session.n_records) for own in questions)

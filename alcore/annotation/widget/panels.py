@@ -1,46 +1,70 @@
-"""What stands beside the question: how far the labelling has come, and the history to search."""
+"""What stands beside the question: how far the labelling has come, its errors and its history."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from itertools import accumulate, islice
 from unicodedata import normalize
 
+import pandas as pd
+
+from alcore.annotation.quality.report import Report
 from alcore.annotation.session import Session
 from alcore.annotation.state.trainer import Round
 from alcore.annotation.widget.agenda import Queue
 from alcore.annotation.widget.choices import Choices
-from alcore.annotation.widget.screen import View, parts
-from alcore.base.learner import Learner
+from alcore.annotation.widget.passage import Passage, View
 from alcore.selection import stopping
 
 RECENT = 30  # spot checks that are counted: earlier ones were put to a worse model
 FEWEST = 5
-_PARTS = 12  # of one answer; the rest are counted
-_AROUND = 4  # words of context on either side
+_NO_AUDIT = "No measure yet: answer an audit to get one"
+_BIASED = "Mend only slips of your own: giving way to the model here flatters its score."
 
 
 class Status:
-    """The lines beneath the question."""
+    """The lines beneath the question, and the errors behind the score."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
         self._measured: Round | None = None
-        self._measure = ""
+        self._report: Report | None = None
+        self._measure: list[str] = []
 
-    def view(self, queue: Queue, *, is_done: bool) -> dict[str, Any]:
+    def view(self, queue: Queue, *, is_done: bool) -> View:
         """The measure changes with the model, so it is worked out once a round."""
+        session = self._session
         if self._measured is not queue.round and not queue.is_stale:
-            self._measured, self._measure = queue.round, measure(self._session, queue.round.model)
-        given, inferred, skipped, total = self._session.counts()
-        path = self._session.path
+            self._measured, self._report = queue.round, session.measure(queue.round.model)
+            self._measure = measure(session, self._report)
+        given, inferred, skipped, total = session.counts()
+        choices = Choices.of(session.structure)
+        counts = f"{given:,} labelled, {inferred:,} inferred, {skipped:,} skipped of {total:,}"
+        kinds = {} if choices.are_fixed else session.span_counts()
         return {
-            "counts": f"{given:,} given, {inferred:,} inferred, {skipped:,} skipped of {total:,}",
+            "spans": [(choices.names.get(x, str(x)), n) for x, n in kinds.items()],
+            "counts": counts,
             "share": (given + inferred) / total,
+            "conflicts": len(session.conflicts(skipped=True)),
             "measure": self._measure,
             "advice": queue.error or ("" if is_done else advice(queue.rule)),
             "busy": queue.is_busy,
-            "log": path.name if path else "",
+            "log": session.path.name if session.path else "",
         }
+
+    def errors(self, count: int) -> View:
+        """The first so many mistakes of the model that the measure is about."""
+        if self._report is None:
+            return {"rows": [], "caption": f"{_NO_AUDIT}."}
+        errors, rows = self._report.errors, []
+        for error in errors.head(count).itertuples():
+            passage, row = _listed(self._session, int(error.instance), int(error.first))
+            note = error.error.capitalize()
+            if not pd.isna(error.predicted_text):
+                name = passage.choices.names.get(error.predicted_label, error.predicted_label)
+                note += f": the model has “{error.predicted_text}” as {name}"
+            last = min(error.stop - 1, passage.variables[-1])
+            rows.append(row | {"note": note, "target": passage.positions(error.first, last)})
+        caption = f"{len(errors):,} error{'s' * (len(errors) != 1)} in the audit. {_BIASED}"
+        return {"rows": rows, "hasMore": len(errors) > count, "caption": caption}
 
 
 def advice(rule: stopping.StoppingRule) -> str:
@@ -53,14 +77,17 @@ def advice(rule: stopping.StoppingRule) -> str:
     return f"Advice: go on; {change} (stop below {stopping.THRESHOLD:.0%})"
 
 
-def measure(session: Session, model: Learner) -> str:
-    """The model's score on the audited instances, or that there is none."""
-    if (report := session.measure(model)) is None:
-        return f"No measure yet: answer an audit to get one{spot_checks(session)}"
-    f1, low, high = (f"{100 * x:.0f}" for x in report.f1)
-    others = f"precision {100 * report.precision[0]:.0f}, recall {100 * report.recall[0]:.0f}"
+def measure(session: Session, report: Report | None) -> list[str]:
+    """The model's score on the audited instances with its caveats, or that there is none."""
+    if report is None:
+        return [_NO_AUDIT + spot_checks(session)]
     basis = f"{report.instances:,} audited instance{'s' * (report.instances != 1)}"
-    return f"F1 of {report.measure} {f1} (95% interval {low} to {high}), {others}, on {basis}"
+    scores = (*report.f1, report.precision[0], report.recall[0])
+    f1, low, high, precision, recall = ("unknown" if pd.isna(x) else f"{100 * x:.0f}" for x in scores)
+    said = f"F1 {f1} (95% interval {low} to {high}), precision {precision}, recall {recall}"
+    if pd.isna(report.f1[0]):
+        said = f"No score, as neither you nor the model found any {report.measure}"
+    return [f"{said}, on {basis}", *report.notes]
 
 
 def spot_checks(session: Session) -> str:
@@ -87,46 +114,61 @@ def spot_checks(session: Session) -> str:
     return f". In spot checks, {sum(right)} of {len(right)} suggested labels were right"
 
 
-def search(session: Session, word: str, label: str, count: int) -> View:
-    """The latest `count` answers that gave this label to words that hold `word`; "" is any."""
-    rows = list(islice(_matches(session, _folded(word.strip()), label), count + 1))
+def history(session: Session, word: str, label: str, count: int) -> View:
+    """The `count` latest answered passages with a word, a label, or that label on that word."""
+    rows = list(islice(_answered(session, _folded(word), label), count + 1))
     choices = Choices.of(session.structure)
-    is_link = "target" in (session.data.scenes[0] or {})
-    labels = [choices.names[choices.nothing]] if is_link else list(choices.names.values())
-    return {"rows": rows[:count], "more": len(rows) > count, "labels": labels}
+    n, has_more = min(len(rows), count), len(rows) > count
+    return {
+        "rows": rows[:count],
+        "hasMore": has_more,
+        "caption": f"{'The latest ' * has_more}{n} passage{'s' * (n != 1)}",
+        "labels": [] if "target" in (session.data.scenes[0] or {}) else [*choices.names.values()],
+    }
 
 
-def _matches(session: Session, word: str, label: str) -> Iterator[View]:
-    data = session.data
+def _answered(session: Session, word: str, label: str) -> Iterator[View]:
+    data, seen = session.data, set()
     for record in session.actions():
         i, variables = record["instance"], record["variables"]
-        if record["event"] == "audit" or not variables or i >= len(data.lengths):
+        if record["undone"] or record["event"] == "audit" or not variables:
             continue
-        words = data.words(i, variables)
-        if word not in _folded(" ".join(words)):
+        if i >= len(data.lengths) or (i, variables[-1]) in seen:
             continue
-        choices = Choices.of(session.structure, data.scenes[i])
-        found = parts(choices, words, dict(zip(variables, record["labels"], strict=True)))
-        if label and not any(name == label and word in _folded(own) for own, name in found):
+        if not data.scenes[i] and word not in _folded("".join(data.words(i, range(data.lengths[i])))):
             continue
-        now = session.row(i).labels(variables)
-        if record["undone"] or record["event"] == "skip":
-            state = "undone" if record["undone"] else "skipped"
-        else:
-            state = "" if now == record["labels"] else "changed since"
-        around = data.text.tokens[i] if data.text and not data.scenes[i] else []
-        yield {
-            "instance": i,
-            "variables": variables,
-            "before": " ".join(around[max(variables[0] - _AROUND, 0) : variables[0]]),
-            "after": " ".join(around[variables[-1] + 1 :][:_AROUND]),
-            "parts": found[:_PARTS],
-            "others": max(len(found) - _PARTS, 0),
-            "nothing": choices.names.get(choices.nothing),
-            "state": state,
-            "name": record["name"] or "",
-        }
+        while left := [t for t in variables if (i, t) not in seen]:
+            passage, row = _listed(session, i, left[0])
+            seen.update((i, t) for t in passage.variables)
+            if (t := _found(passage, row, word, label, left[0])) is not None:
+                yield row | {"variable": t, "note": "Skipped" * (record["event"] == "skip")}
+
+
+def _found(passage: Passage, row: View, word: str, label: str, usual: int) -> int | None:
+    """The variable to open a passage at, if it is one that is looked for."""
+    words = list(map(_folded, row["words"]))
+    if label:
+        for start, end, choice, _ in row["marks"]:
+            if row["names"][choice] == label and word in "".join(words[start:end]):
+                return passage.variables_at(start, end)[0]
+        return None
+    if word and (place := "".join(words).find(word)) >= 0:
+        start = sum(end <= place for end in accumulate(map(len, words)))
+        return passage.variables_at(start, start + 1)[0]
+    around = [*row.get("heading", ()), *map("".join, row["gaps"]), *passage.scene.get("target", ())]
+    return usual if word in _folded("".join(around)) else None
+
+
+def _listed(session: Session, i: int, t: int) -> tuple[Passage, View]:
+    """The passage around a variable, and its row in a list, with the labels that it has now."""
+    data, labels = session.data, session.row(i).labels()
+    choices = Choices.of(session.structure, data.scenes[i])
+    passage = Passage.kind(data, i)(data, i, choices, t, labels, begins=False)
+    given = {u: labels[u] for u in passage.variables if labels[u] is not None}
+    marks = [(*mark, "given") for mark in passage.marks(given)]
+    return passage, passage.drawn() | {"marks": marks, "variable": t}
 
 
 def _folded(text: str) -> str:
-    return normalize("NFC", text).casefold()
+    """Without case or spaces, so that a search need not know how the text was cut."""
+    return "".join(normalize("NFC", text).casefold().split())

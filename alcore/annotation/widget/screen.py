@@ -1,237 +1,217 @@
-"""One question as it stands on the screen, and as the plain values that the page draws."""
+"""One question as it stands on the screen, and the record that an answer to it makes."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.annotation.session import Session
 from alcore.annotation.state.answers import marked
-from alcore.annotation.state.sheet import Question, Row, named
+from alcore.annotation.state.sheet import Question, named, span_around
 from alcore.annotation.state.trainer import Round
+from alcore.annotation.widget.agenda import Task
 from alcore.annotation.widget.choices import Choices
+from alcore.annotation.widget.passage import Labels, Passage, View
 from alcore.base.spaces import UNKNOWN
-from alcore.data.spans import spans
+from alcore.data.spans import spans, split_label
+from alcore.selection.pool import Pool
 from alcore.structures.matching import Matching
 
-View = dict[str, Any]
-Range = tuple[int, int]  # variables, without the last
-PAGE = 500  # variables; the page in sight is sent, with the pages on either side
-_DOCUMENTS_A_PAGE = 10
-_MOST_WORDS = 30  # that a question quotes
+DOUBTFUL = 0.7  # a suggestion with a lower probability stands out
+DOUBTFUL_RANK = 0.1  # without probabilities: one among this share of the smallest margins
 _MARGINS = 2000  # enough to tell a margin's rank to a percent or two
 
 
 class Screen:
-    """A question, and the labels that are shown with it.
+    """A passage with its labels. It never changes: each answer brings a new one.
 
-    It keeps the model that it began with, so only the user's own answers change its suggestions.
+    Args:
+        draft: labels to show in place of the others, as those of an answer that was undone.
 
     Attributes:
-        is_whole: whether it asks for all that is open in the instance.
-        in_spans: whether an answer is a span with both its ends.
-        has_suggestions: only the model's own questions do, and only once it has a basis.
-        values: what is shown for each variable; `UNKNOWN` for nothing.
-        is_known: which of those are given or inferred.
-        first: the values when the question came.
-        touched: the variables that were answered on this screen.
-        selected: the variables to which the selection was last sent.
-        page: the variables that the browser has.
+        is_whole: whether the answer is the whole passage. Otherwise it is one span or variable.
+        pending: the variables of the passage that wait for an answer.
+        target: those that are asked first: a variable, or the span around it.
+        labels: what is shown for each variable of the passage.
+        states: where each comes from: "given", "inferred", "suggested", "doubtful", "edited",
+            "conflict", or "blank" if there is none.
     """
 
-    def __init__(self, session: Session, question: Question, done: Round) -> None:
-        self.session, self.question = session, question
-        self.scene, row = session.data.scenes[question.instance], self.row
-        self.choices = Choices.of(session.structure, self.scene)
-        self.in_spans = self.choices.are_types or session.unit == "span"
-        self.has_suggestions = done.has_basis and question.kind == "ask" and not row.is_held
-        left = set(np.flatnonzero(row.open).tolist())
-        covers = len(question.variables) > 1 and left <= set(question.variables)
-        self.is_whole = question.kind == "audit" or (
-            question.kind == "ask" and (covers or session.unit == "instance")
-        )
-        if done.margins is not None:
-            done = replace(done, margins=done.margins[:: len(done.margins) // _MARGINS + 1])
-        self._round = done
-        self.touched: set[int] = set()
-        self.values = np.empty(0, int)
-        self.update()
-        self.first = self.values
-        self.select_next(0)
+    def __init__(
+        self, session: Session, task: Task, done: Round, draft: Labels | None = None
+    ) -> None:
+        self.session, self.task, self.question = session, task, task.question
+        i, kind, pending = self.question.instance, self.question.kind, task.pending(session)
+        self._row = row = session.row(i)
+        choices = Choices.of(session.structure, session.data.scenes[i])
+        self._in_spans = choices.are_types or session.unit == "span"
+        pool = session.view(done.model, i)
+        suggests = done.has_basis and kind in ("ask", "review", "history") and not row.is_held
+        guess = np.where(row.disputed | (not suggests), UNKNOWN, pool.prediction)
+        is_known = (row.known != UNKNOWN) & ~row.open  # a new type opens old answers again
+        shown = named(session.structure, np.where(is_known, row.known, guess))
 
-    @property
-    def row(self) -> Row:
-        """The instance as it is now."""
-        return self.session.row(self.question.instance)
+        layout, t, asks_all = Passage.kind(session.data, i), pending[0], task.asks_all(session)
+        self.passage = layout(session.data, i, choices, t, shown, begins=asks_all)
+        variables = self.passage.variables
+        self.pending = sorted({*pending} & {*variables})
+        is_done = is_known[variables].all() or session.unit == "instance"
+        is_revisit = kind in ("review", "history")
+        self.is_whole = layout.view != "documents" and bool(asks_all or (is_revisit and is_done))
+        self.target = [t]
+        if kind in ("review", "conflict") and layout.view == "words":
+            self.target = self.pending
+        elif self._in_spans and layout.view == "words":
+            self.target = [u for u in range(*span_around(shown, t)[:2]) if u in variables]
 
-    def shown(self, variables: slice = slice(None)) -> list[Any]:
-        """The labels of `values`."""
-        return named(self.session.structure, self.values[variables])
+        self.labels: Labels = {}
+        self.states: dict[int, str] = {}
+        doubtful = _doubtful(done, pool, variables) if suggests else set()
+        for u in variables:
+            if is_known[u]:
+                label, state = shown[u], "inferred" if row.given[u] == UNKNOWN else "given"
+            elif row.disputed[u]:
+                label, state = None, "conflict"
+            elif shown[u] is not None and (self.is_whole or u in self.target):
+                label, state = shown[u], "doubtful" if u in doubtful else "suggested"
+            else:
+                label, state = choices.nothing if self.is_whole else None, "blank"
+            if self.is_whole and draft and draft.get(u) not in (None, label):
+                label, state = draft[u], "edited"
+            self.labels[u], self.states[u] = label, state
+        self._suggested = {u: shown[u] for u in self.pending if guess[u] != UNKNOWN}
+        self._barred = self._forbidden(pool)
+        self._opinions = self._others_labels()
 
-    def update(self) -> bool:
-        """Follow the session, and say whether that changed a suggestion."""
-        known, before = self.row.known, self.values
-        self._pool = self.session.view(self._round.model, self.question.instance)
-        self.is_known = known != UNKNOWN
-        suggested = self._pool.prediction if self.has_suggestions else UNKNOWN
-        self.values = np.where(self.is_known, known, suggested)
-        return bool(len(before)) and bool((before != self.values)[~self.is_known].any())
+    def follow(self) -> bool:
+        """Take up labels that were added, and say whether the instance is still as it is shown."""
+        session, passage = self.session, self.passage
+        passage.choices = Choices.of(session.structure, passage.scene)
+        row, was = session.row(self.question.instance), self._row
+        same = named(row.structure, row.known) == named(was.structure, was.known)
+        return same and row.last_record == was.last_record
 
-    def pending(self) -> list[int]:
-        """The variables that still wait for an answer."""
-        if self.question.kind in ("review", "history"):
-            return [t for t in self.question.variables if t not in self.touched]
-        is_waiting = self.session.waiting(self.question)
-        asked = range(len(is_waiting)) if self.is_whole else self.question.variables
-        return [t for t in asked if is_waiting[t]]
+    def drawn(self) -> View:
+        """What the page needs."""
+        passage, choices, structure = self.passage, self.passage.choices, self.session.structure
+        marks = []
+        for start, end, choice in passage.marks(self.labels):
+            states = {self.states[t] for t in passage.variables_at(start, end)}
+            marks.append((start, end, choice, min(states, key=_WEAKEST_FIRST.index)))
+        opinion_keys, word_keys = choices.spare_keys(len(self._opinions))
+        opinions = [
+            {"name": name, "key": key, "marks": passage.marks(labels)}
+            for (name, labels), key in zip_longest(self._opinions, opinion_keys)
+        ]
+        is_bare = isinstance(structure, Matching) and not passage.scene
+        return passage.drawn() | {
+            "variables": [passage.variables[0], passage.variables[-1] + 1],
+            "kind": self.question.kind,
+            "instruction": "Correct the entities." if choices.are_types else passage.instruction,
+            "isWhole": self.is_whole,
+            "hasText": self.session.data.text is not None and not is_bare,
+            "canAdd": not choices.are_fixed,
+            "marks": marks,
+            "target": passage.positions(self.target[0], self.target[-1]),
+            "barred": [choices.index(label) for label in self._barred],
+            "keys": choices.keys(),
+            "wordKeys": word_keys,
+            "opinions": opinions,
+        }
 
-    def opinions(self) -> dict[str, dict[int, Any]]:
-        """The labels that other people, or in a review the model, give to what is asked."""
-        question = self.question
-        if question.kind != "review":
-            said = question.opinions.items()
-            return {name: dict(zip(question.variables, y, strict=True)) for name, y in said}
-        given = self.row.labels()
-        labels = dict(zip(question.variables, question.suggestion, strict=True))
-        if question.span:  # it may be longer than the answer
-            written = marked(self.session.structure.labels, [given], *question.span)
-            labels = written | labels | {t: written[t] for t in range(*question.span[:2])}
-        is_same = all(given[t] == label for t, label in labels.items())
-        return {} if is_same else {"the model": dict(sorted(labels.items()))}
+    def save(self, marks: list[list[Any]], *, overrule: bool = False) -> None:
+        """Log the marks that the page sent as one record, which one undo takes back."""
+        session, passage, i = self.session, self.passage, self.question.instance
+        choices, given = passage.choices, self._row.labels()
+        labels: Labels = {}
+        for start, end, index in marks:
+            variables = passage.variables_at(start, end)
+            choice = None if index is None else list(choices.names)[index]
+            labels |= zip(variables, choices.written(choice, len(variables)), strict=True)
+        if self.is_whole and any(labels.get(t) is None for t in passage.variables):
+            raise ValueError("some words have no label yet")
+        if self.question.kind == "history" and all(given[t] == labels[t] for t in labels):
+            return self.task.finish()
+        passage.check({t: labels.get(t, given[t]) for t in passage.variables})
+        prefixes = {split_label(label)[0] for label in choices.labels} - {""}
+        is_span = self._in_spans and not self.is_whole and prefixes in (set(), {"B"}, {"B", "I"})
+        if is_span and len(marks) == 1 and passage.view == "words":
+            span = variables[0], variables[-1] + 1, choice
+            changed = list(marked(choices.labels, [given], *span))
+            # A mark also clears the other people's spans, so then it may change more.
+            notes = {} if self._row.disputed.any() else self._notes(changed)
+            return session.mark(i, *span, overrule, **notes)
+        for a, b, _ in spans(given) if choices.are_types else ():
+            if not labels.keys().isdisjoint(range(a, b)):
+                labels = dict.fromkeys(range(a, b)) | labels
+        variables = sorted(labels)
+        notes = self._notes(variables)
+        if self.is_whole or is_span:
+            notes["action"] = "accept" if self.is_whole else "mark"
+        is_answer = None not in labels.values() and not labels.keys().isdisjoint(self.pending)
+        event = "answer" if is_answer else "correct"
+        session.record(event, i, variables, [labels[t] for t in variables], overrule, **notes)
 
-    def words(self, variables: Iterable[int]) -> list[str]:
-        return self.session.data.words(self.question.instance, variables)
+    def skip(self) -> None:
+        """Pass over what is asked on this screen, and nothing else."""
+        if self.question.kind == "history":
+            return self.task.finish()
+        asked = [t for t in self.pending if self.is_whole or t in self.target]
+        notes = {"review": True} if self.question.kind == "review" else {}
+        self.session.record("skip", self.question.instance, asked, [None] * len(asked), **notes)
 
-    def targets(self) -> list[Range]:
-        """What is pending, each with the rest of the span that is shown around it."""
-        if self.question.kind in ("review", "conflict") and not self.scene:
-            pending = self.pending()
-            return [(pending[0], pending[-1] + 1)] if pending else []
-        starts, ends = self.extents()
-        return sorted({(int(starts[t]), int(ends[t])) for t in self.pending()})
+    def _notes(self, variables: list[int]) -> dict[str, Any]:
+        if self.question.kind == "review":
+            return {"review": True}
+        if self.question.kind != "ask" or self._suggested.keys().isdisjoint(variables):
+            return {}
+        notes: dict[str, Any] = {"suggested": [self._suggested.get(t) for t in variables]}
+        return notes if self.task.check is None else notes | {"check": self.task.check}
 
-    def extents(self) -> tuple[Ints, Ints]:
-        """For each variable, the start and the end of what one answer about it covers."""
-        starts = np.arange(len(self.values))
-        ends = starts + 1
-        for start, end, _ in spans(self.shown()) if self.in_spans else ():
-            starts[start:end], ends[start:end] = start, end
-        return starts, ends
+    def _forbidden(self, pool: Pool) -> list[Any]:
+        """The labels that the rules leave no room for at the one variable that is asked."""
+        structure, t = self.session.structure, self.target[0]
+        if self.is_whole or self._in_spans or not structure.exact or self._row.given[t] != UNKNOWN:
+            return []
+        return [structure.labels[k] for k in np.flatnonzero(np.isinf(pool.max_marginals[t]))]
 
-    def within(self, start: int, end: int) -> Range:
-        """Some variables without a span that their ends cut, unless it is all there is."""
-        starts, ends = self.extents()
-        first = start if starts[start] == start else ends[start]
-        stop = end if ends[end - 1] == end else starts[end - 1]
-        return (first, stop) if first < stop else (starts[start], ends[end - 1])
-
-    def select_answer(self, variables: list[int]) -> None:
-        """Send the selection to what an answer was about, if that was one span."""
-        is_run = variables[-1] - variables[0] < len(variables) < len(self.values)
-        if self.in_spans and is_run:
-            self.select((variables[0], variables[-1] + 1))
-        elif len(variables) == 1:
-            self.select((variables[0], variables[0] + 1))
-        else:
-            self.select_next(variables[0])
-
-    def select_next(self, position: int) -> None:
-        """Send the selection to the next target from this position on, or else to the first."""
-        targets = self.targets() or [(0, 1)]
-        if self.is_whole and self.choices.are_types:
-            targets = [(a, b) for a, b in targets if self._is_something(a)] or targets
-        self.select(next((own for own in targets if own[0] >= position), targets[0]))
-
-    def select(self, variables: Range) -> None:
-        self.selected = variables
-        self.turn_to(variables[0])
-
-    def turn_to(self, t: int) -> None:
-        """Choose the page around a variable. Only tokens and documents come a page at a time."""
-        n, view = len(self.values), self.scene["view"] if self.scene else "words"
-        size = {"words": PAGE, "documents": _DOCUMENTS_A_PAGE}.get(view, n)
-        self.page = slice(max(t // size - 1, 0) * size, min((t // size + 2) * size, n))
-
-    def confidence(self) -> tuple[Floats, bool]:
-        """How sure the model is of each variable of the page, and whether that is a probability."""
-        variables = np.arange(len(self.values))[self.page]
-        return np.array(self._round.confidence(self._pool, variables)), self._round.margins is None
-
-    def barred(self) -> Flags:
-        """`[variable of the page, label]`: what the rules forbid, given the others.
-
-        A mark replaces what it overlaps, and an answer a given label, so nothing is barred to them.
-        """
-        structure = self.session.structure
-        is_given = self.row.given[self.page] != UNKNOWN
-        if self.in_spans or not structure.exact:
-            return np.zeros((len(is_given), len(structure.labels)), dtype=bool)
-        return np.isinf(self._pool.max_marginals[self.page]) & ~is_given[:, None]
-
-    def _is_something(self, t: int) -> bool:
-        labels = self.session.structure.labels
-        return self.values[t] != UNKNOWN and labels[self.values[t]] != self.choices.nothing
-
-
-def drawn(screen: Screen) -> View:
-    """Lists have an entry for each variable of the page, and a choice is told by its position."""
-    session, choices, page = screen.session, screen.choices, screen.page
-    structure, i, text = session.structure, screen.question.instance, session.data.text
-    order = {choice: k for k, choice in enumerate(choices.names)}
-    # The last entry is for `UNKNOWN`.
-    choice_of = np.array([order.get(choices.behind(x), -1) for x in structure.labels] + [-1])
-    values = screen.values[page]
-    cases = [screen.row.given[page] != UNKNOWN, screen.is_known[page], values != UNKNOWN]
-    # Many variables have the same labels barred, so each such set is sent once.
-    sets, barred = np.unique(np.packbits(screen.barred(), axis=1), axis=0, return_inverse=True)
-    is_bare = text is None or (isinstance(structure, Matching) and not screen.scene)
-    view = {
-        "instance": i,
-        "kind": screen.question.kind,
-        "whole": screen.is_whole,
-        "inSpans": screen.in_spans,
-        "areTypes": choices.are_types,
-        "length": len(screen.values),
-        "first": page.start,
-        "tokens": screen.words(range(page.start, page.stop)),
-        "hasText": not is_bare,
-        "scene": _scene(screen),
-        "names": list(choices.names.values()),
-        "keys": choices.keys(),
-        "nothing": order.get(choices.nothing, -1),
-        "values": choice_of[values].tolist(),
-        "sources": np.select(cases, ["given", "inferred", "suggested"], "blank").tolist(),
-        "spans": [(a, b) for a, b, _ in spans(screen.shown(page))],
-        "barred": barred.ravel().tolist(),
-        "barredSets": [choice_of[np.flatnonzero(np.unpackbits(own))].tolist() for own in sets],
-        "targets": [(a, b) for a, b in screen.targets() if page.start < b and a < page.stop],
-        "selected": screen.selected,
-        "about": " ".join(screen.words(range(*screen.selected)[:_MOST_WORDS])),
-        "opinions": [
-            {"name": name, "parts": parts(choices, screen.words(labels), labels)}
-            for name, labels in screen.opinions().items()
-        ],
-    }
-    if screen.has_suggestions:
-        sureness, is_probability = screen.confidence()
-        view |= {"confidence": sureness.round(3).tolist(), "isProbability": is_probability}
-    return view
+    def _others_labels(self) -> list[tuple[str, Labels]]:
+        """What each person says of a conflict in the passage, and in a review, the model."""
+        question, found = self.question, []
+        if question.kind == "conflict":
+            found = _opinions(question, self.target)
+        elif self._row.disputed.any():
+            for conflict in self.session.conflicts(skipped=True):
+                if conflict.instance == question.instance:
+                    found += _opinions(conflict, self.passage.variables)
+        if question.kind == "review":
+            labels = dict(zip(question.variables, question.suggestion, strict=True))
+            if question.span:  # it may be longer than the answer
+                start, end, kind = question.span
+                written = self.passage.choices.written(kind, end - start)
+                labels |= zip(range(start, end), written, strict=True)
+            if any(label != self.labels.get(t, label) for t, label in labels.items()):
+                found.append(("the model", labels))
+        return found
 
 
-def parts(choices: Choices, words: list[str], labels: dict[int, Any]) -> list[tuple[str, str]]:
-    """Labelled words as a person would tell them: each span's words, with the name of its label."""
-    found: list[tuple[str, str]] = []
-    starts = {start for start, _, _ in spans(list(labels.values()))}
-    for j, (word, (t, label)) in enumerate(zip(words, labels.items(), strict=True)):
-        name = "no label" if label is None else choices.name(label)
-        if found and found[-1][1] == name and j not in starts and t - 1 in labels:
-            word = f"{found.pop()[0]} {word}"
-        found.append((word, name))
-    return found
+_WEAKEST_FIRST = ["conflict", "edited", "doubtful", "suggested", "blank", "inferred", "given"]
 
 
-def _scene(screen: Screen) -> View:
-    scene = screen.scene or {"view": "words"}
-    return scene | {"documents": scene["documents"][screen.page]} if "documents" in scene else scene
+def _opinions(conflict: Question, variables: list[int]) -> list[tuple[str, Labels]]:
+    if {*variables}.isdisjoint(conflict.variables):
+        return []
+    return [
+        (name, {t: x for t, x in zip(conflict.variables, y, strict=True) if t in variables})
+        for name, y in conflict.opinions.items()
+    ]
+
+
+def _doubtful(done: Round, pool: Pool, variables: list[int]) -> set[int]:
+    limit = DOUBTFUL
+    if done.margins is not None:
+        margins, limit = done.margins[:: len(done.margins) // _MARGINS + 1], DOUBTFUL_RANK
+        done = replace(done, margins=margins)
+    sureness = done.confidence(pool, np.array(variables))
+    return {t for t, sure in zip(variables, sureness, strict=True) if sure < limit}

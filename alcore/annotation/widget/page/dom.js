@@ -1,7 +1,5 @@
 // Making elements. The user's text only ever enters the page as text nodes and attribute values.
 
-const RIGHT_TO_LEFT =
-  /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
 const OVERRIDES = /[\u202a-\u202e\u2066-\u2069]/g; // they would turn the other words around
 
 export function make(tag, className, ...children) {
@@ -18,11 +16,10 @@ export function described(node, attributes) {
 
 // The key is drawn, and told to a screen reader apart from the name.
 export function button(key, name, onClick) {
-  const node = make("button", "", make("bdi", "", name));
+  const node = make("button", "", make("bdi", "", plain(name)));
   if (key) {
-    const isCapital = /^[A-Z]$/.test(key);
-    node.prepend(described(make("kbd", "", isCapital ? `⇧${key}` : key), { "aria-hidden": true }));
-    node.setAttribute("aria-keyshortcuts", isCapital ? `Shift+${key}` : key);
+    node.prepend(described(make("kbd", "", key), { "aria-hidden": true }));
+    node.setAttribute("aria-keyshortcuts", /^[A-Z]$/.test(key) ? `Shift+${key}` : key);
   }
   node.addEventListener("click", onClick);
   return node;
@@ -32,21 +29,13 @@ export function plain(word) {
   return word.replace(OVERRIDES, "");
 }
 
-export function quoted(words) {
-  return ["“", make("bdi", "", plain(words.length > 70 ? `${words.slice(0, 68)}…` : words)), "”"];
-}
-
-// By most of the words, since a Hebrew sentence may well begin with a Latin name.
-export function direction(words) {
-  const lettered = words.filter((word) => /\p{L}/u.test(word));
-  const count = lettered.filter((word) => RIGHT_TO_LEFT.test(word)).length;
-  return count && 2 * count >= lettered.length ? "rtl" : "ltr";
-}
-
-export function spaced(nodes) {
-  return nodes.flatMap((node, j) => (j ? [" ", node] : [node]));
-}
-
 export function range(start, end) {
   return Array.from({ length: Math.max(end - start, 0) }, (_, j) => start + j);
+}
+
+// Whether a line of it is on the screen, with nothing in front of it.
+export function isVisible(node) {
+  return [...node.getClientRects()].some(({ x, y, width, height }) =>
+    node.closest(".alcore").contains(document.elementFromPoint(x + width / 2, y + height / 2)),
+  );
 }

@@ -1,88 +1,77 @@
-// The question in words, what Enter would save, and what a screen reader is told.
-import { make, quoted, range, spaced } from "./dom.js";
-import { spokenLabel, stateOf } from "./marks.js";
+// The question in words, what Enter would save, and the lines about progress.
+import { described, make } from "./dom.js";
+import { drawnMarks, isSomething, wordsOf } from "./text.js";
 
-const TITLES = {
-  audit: "Audit",
-  review: "Review",
-  conflict: "Conflict",
-  history: "From the history",
+const TITLES = { audit: "Audit", review: "Review", conflict: "Conflict", search: "Search" };
+const QUESTIONS = {
+  words: (words) => ["What is ", ...words, "?"],
+  roles: (words, view) => ["What role has ", ...words, " for ", ...quoted(view.heading[1]), "?"],
+  links: (words) => ["Which word of the second sentence translates ", ...words, "?"],
+  phrases: (words) => ["Is ", ...words, " a phrase, and of which type?"],
+  documents: () => ["Is this document relevant to the query?"],
 };
-const MOST_TARGETS = 4; // that are named; the others are counted
 
-export function prompt(view, layout) {
-  const left =
-    view.left && view.kind !== "history" && view.kind !== "ask" ? `, ${view.left} left` : "";
-  const title = view.check ? "Spot check" : TITLES[view.kind];
-  const words = quoted(view.about);
-  const questions = {
-    review: ["Is your answer about ", ...words, " right? Change it, or keep it."],
-    conflict: ["Who is right about ", ...words, "?"],
-    history: ["Change any label. Enter goes back to the questions."],
-  };
+export function quoted(words) {
+  return ["“", make("bdi", "", words.length > 70 ? `${words.slice(0, 68)}…` : words), "”"];
+}
+
+export function placeOf(view) {
+  return [view.document, view.place].filter(Boolean).join(", ");
+}
+
+export function titleOf(view) {
+  if (view.tab in TITLES) return `${TITLES[view.tab]}, ${view.left} left`;
+  return view.isCheck ? "Spot check" : view.tab === "history" ? "An earlier answer" : "";
+}
+
+// As in: “Ada King” as PER; “London” as LOC.
+export function told(view, marks) {
+  const drawn = drawnMarks(view, marks);
+  const all = { start: marks[0].start, end: marks.at(-1).end, choice: marks[0].choice };
+  return (drawn.length ? drawn : [all]).flatMap(({ start, end, choice }, j) => [
+    j ? "; " : "",
+    ...(view.view === "documents" ? ["it"] : quoted(wordsOf(view, start, end))),
+    " as ",
+    make("b", "", make("bdi", "", view.names[choice] ?? "unknown")),
+  ]);
+}
+
+// It names the selection, since that is what the next key or click labels.
+export function prompt({ view, selection }) {
+  const words = quoted(wordsOf(view, ...selection));
+  const aside = (...parts) => make("span", "alcore-faint", ...parts);
+  const target = quoted(wordsOf(view, ...view.target));
+  const task = view.kind === "review" ? ["Is your answer about ", ...target, " right?"] : [view.instruction];
+  if (view.isWhole) return [make("b", "", ...task), aside(" Selected: ", ...words)];
+  const question = make("b", "", ...QUESTIONS[view.view](words, view));
+  if (`${selection}` === `${view.target}`) return [question];
+  return [question, aside(" The question was about ", ...target)];
+}
+
+export function verdict({ view, marks, answer }) {
+  if (!answer.length && marks.some(({ state }) => state === "conflict"))
+    return ["People differ here. Agree with one of them, or choose a label."];
+  if (!answer.length) return [view.isWhole ? "Some words have no label yet." : "Choose a label."];
+  if (!view.isWhole) return ["Enter saves ", ...told(view, answer), "."];
+  const n = drawnMarks(view, answer).length;
+  const [one, many] = view.areTypes ? ["entity", "entities"] : ["label", "labels"];
+  const hasRest = answer.some((mark) => !isSomething(view, mark));
+  const rest = hasRest && n ? `, and the rest as “${view.names[view.nothing]}”` : "";
+  const count = make("b", "", `${n || "no"} ${n === 1 ? one : many}`);
+  return ["Enter saves the passage as shown: ", count, rest, "."];
+}
+
+export function statusLines(progress) {
+  const { spans, counts, share, log, busy, measure, advice } = progress;
+  const total = spans.reduce((sum, [, n]) => sum + n, 0);
+  const shown = spans.filter(([, n]) => n || spans.length < 13);
+  const each = shown.map(([name, n], j) => make("span", "", j ? ", " : ": ", make("bdi", "", name), ` ${n}`));
+  const bar = described(make("progress", ""), { "aria-label": "Share labelled", value: share });
+  const [score, ...caveats] = measure;
   return [
-    ...(title ? [make("span", "alcore-badge", title + left), " "] : []),
-    make("b", "", ...(questions[view.kind] ?? layout.ask(view, words, view.selected[0]))),
-    " ",
-    make("span", "alcore-faint", `Instance ${view.instance}`),
+    spans.length ? make("div", "alcore-spans", `${total} span${total === 1 ? "" : "s"} given`, ...each) : "",
+    make("div", "alcore-measure", score, busy ? " · retraining…" : ""),
+    ...[...caveats, advice].map((line) => make("div", "", line)),
+    make("div", "", bar, `${counts} · saved in ${log}`),
   ];
-}
-
-function sureness(view, start, end) {
-  if (stateOf(view, start).source !== "suggested" || !view.confidence) return [];
-  const own = view.confidence.slice(Math.max(start - view.first, 0), end - view.first);
-  const percent = Math.floor(100 * Math.min(...own));
-  const rank = percent < 50 ? `lowest ${percent + 1}` : `highest ${Math.max(100 - percent, 1)}`;
-  const text = view.isProbability ? `probability ${percent}%` : `confidence in the ${rank}%`;
-  return [make("span", "alcore-faint", ` (${text})`)];
-}
-
-// It is about what is asked, so it stays the same wherever the selection goes.
-export function verdict(view, layout, selection) {
-  if (view.kind === "history") return [];
-  if (view.kind === "conflict") return ["Agree with somebody, or choose a label."];
-  const targets = layout.seesSelectionOnly && view.whole ? [selection] : view.targets;
-  const isBlank = targets.some(([start]) => stateOf(view, start).source === "blank");
-  const reason = view.kind === "audit" ? "An audit shows no suggestions." : "No suggestion yet.";
-  if (view.whole && isBlank && view.nothing >= 0) {
-    const which = layout.seesSelectionOnly ? "this one" : "all that is unmarked";
-    return [`${reason} Enter saves ${which} as `, make("b", "", view.names[view.nothing]), "."];
-  }
-  if (isBlank) return [`${reason} Choose a label.`];
-  if (view.whole && !layout.seesSelectionOnly) return ["Enter saves all of it as shown."];
-  const named = targets
-    .slice(0, MOST_TARGETS)
-    .flatMap(([start, end], j) => [
-      j ? "; " : "",
-      ...quoted(layout.words(view, start, end)),
-      " as ",
-      make("b", "", make("bdi", "", stateOf(view, start).name ?? "")),
-      ...sureness(view, start, end),
-    ]);
-  const others =
-    targets.length > MOST_TARGETS ? ` and ${targets.length - MOST_TARGETS} more as shown` : "";
-  const verb = view.kind === "review" ? "keeps" : "saves";
-  return targets.length
-    ? [`Enter ${verb} `, ...named, others]
-    : ["Enter goes back to what is asked."];
-}
-
-export function labelledParts(parts, nothing) {
-  return spaced(
-    parts.map(([words, name]) =>
-      name === nothing && parts.length > 1
-        ? make("bdi", "alcore-faint", words)
-        : make("span", "alcore-part", make("bdi", "", words), " ", make("bdi", "alcore-tag", name)),
-    ),
-  );
-}
-
-export function spokenInstance(view) {
-  const { words, target, query } = view.scene;
-  return [query ?? (words ?? view.tokens).join(" "), target?.join(" ") ?? ""].join(". ");
-}
-
-export function spokenSelection(view, layout, [start, end]) {
-  const labels = new Set(range(start, end).map((t) => spokenLabel(stateOf(view, t))));
-  return `Selected: ${layout.words(view, start, end)}. ${[...labels].join("; ")}.`;
 }

@@ -1,0 +1,230 @@
+"""The part of an instance that is shown at once, for each kind of structure.
+
+The page counts *positions*: the things in a passage that can be selected, from 0. A *mark* gives
+one label to a run of them. Here they are turned into variables, and back.
+"""
+
+from collections.abc import Sequence
+from itertools import combinations, pairwise
+from typing import Any
+
+from alcore.annotation.pool.data import Data
+from alcore.annotation.widget.choices import Choices
+from alcore.data.brackets import all_spans
+from alcore.data.spans import spans
+
+View = dict[str, Any]
+Range = tuple[int, int]  # without the last
+Labels = dict[int, Any]  # by variable
+WINDOW = 50  # words: about as many as there are keys to select them by
+_SHORTEST = 12
+_OVERLAP = 5  # words that come again after a cut within a sentence, as a span may cross it
+_AROUND = 90  # characters of context on either side
+_STOPS, _PAUSES = (*".!?。！？؟।",), (*",;:，、；،",)
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+
+
+class Passage:
+    """The words around variable t, which are all of them unless the instance is long.
+
+    Args:
+        labels: those of the whole instance. No span of theirs is cut.
+        begins: whether what comes before t is done with, so that the passage can begin there.
+
+    Attributes:
+        variables: those that it shows.
+    """
+
+    view = "words"
+    instruction = "Correct the labels."
+
+    def __init__(
+        self, data: Data, i: int, choices: Choices, t: int, labels: Sequence[Any], *, begins: bool
+    ) -> None:
+        self.data, self.instance, self.choices = data, i, choices
+        self.scene = data.scenes[i] or {}
+        self.variables = self._choose(t, labels, begins)
+
+    @staticmethod
+    def kind(data: Data, i: int) -> type["Passage"]:
+        """The class for an instance."""
+        scene = data.scenes[i] or {"view": "words"}
+        kinds = Passage, Roles, Links, Documents, Phrases
+        return next(kind for kind in kinds if kind.view == scene["view"])
+
+    def positions(self, first: int, last: int) -> Range:
+        """Where the variables from `first` to `last` are."""
+        return self.variables.index(first), self.variables.index(last) + 1
+
+    def variables_at(self, start: int, end: int) -> list[int]:
+        return self.variables[start:end]
+
+    def marks(self, labels: Labels) -> list[tuple[int, int, int | None]]:
+        """The positions and the choice of each span or other label; `None` for no label."""
+        ends: dict[int, int] = {}
+        own = [t for t in self.variables if t in labels]
+        if self.choices.are_types:
+            found = spans([labels.get(t) for t in self.variables])
+            ends = {self.variables[a]: self.variables[b - 1] for a, b, _ in found}
+            inside = {t for first, last in ends.items() for t in range(first + 1, last + 1)}
+            own = [t for t in own if t not in inside]
+        return [(*self.positions(t, ends.get(t, t)), self.choices.index(labels[t])) for t in own]
+
+    def drawn(self) -> View:
+        """The `words`, with the `gaps` before, between and after them, and what stands around."""
+        view = {
+            "view": self.view,
+            "instance": self.instance,
+            "names": list(self.choices.names.values()),
+            "nothing": self.choices.index(self.choices.nothing),
+            "areTypes": self.choices.are_types,
+            "place": f"instance {self.instance}",
+        } | self._text()
+        return {"gaps": ["", *" " * (len(view["words"]) - 1), ""]} | view
+
+    def check(self, labels: Labels) -> None:
+        """Refuse, in the words of the text, labels that the structure cannot have together."""
+
+    def _text(self) -> View:
+        i, corpus, first, last = self.instance, self.data.text, self.variables[0], self.variables[-1]
+        words, n = self.data.words(i, self.variables), self.data.lengths[i]
+        place = f"instance {i}" + f", words {first + 1} to {last + 1} of {n}" * (len(words) < n)
+        if corpus is None or self.scene:
+            return {"words": words, "place": place}
+        origin = corpus.origins[i]
+        text = origin.document.text
+        offsets = [(origin.start + a, origin.start + b) for a, b in corpus.offsets[i][first : last + 1]]
+        start, end = offsets[0][0], offsets[-1][1]
+        return {
+            "words": words,
+            "gaps": ["", *(text[a:b] for (_, a), (b, _) in pairwise(offsets)), ""],
+            "before": "…" * (start > _AROUND) + text[max(start - _AROUND, 0) : start].strip(),
+            "after": text[end : end + _AROUND].strip() + "…" * (end + _AROUND < len(text)),
+            "document": "" if origin.document.id == i else str(origin.document.id),
+            "place": place,
+        }
+
+    def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
+        n = len(labels)
+        if n <= WINDOW:
+            return list(range(n))
+        near = range(max(t - WINDOW - 1, 0), min(t + WINDOW, n))
+        words = dict(zip(near, self.data.words(self.instance, near), strict=True))
+        stops = [0, *(u + 1 for u in near if _ends_sentence(words.get(u - 1, ""), words[u])), n]
+        pauses = [u + 1 for u in near if words[u].endswith(_PAUSES)]
+        earliest = t - (_OVERLAP if begins else WINDOW // 2)
+        start = max((u for u in stops if earliest <= u <= t), default=earliest)
+        ends = range(max(t + 1, start + _SHORTEST), start + WINDOW + 1)
+        end = max([u for u in stops if u in ends] or [u for u in pauses if u in ends] or ends)
+        for a, b, _ in spans(labels) if self.choices.are_types else ():
+            if a < start < b:
+                start = a
+            if a < end < b:
+                end = a if t < a else b
+        return list(range(start, min(end, n)))
+
+
+class Roles(Passage):
+    """A sentence with one predicate. Its candidate arguments are the positions."""
+
+    view = "roles"
+    instruction = "Correct the roles of this predicate's arguments."
+
+    def _text(self) -> View:
+        words, verb = _unescaped(self.scene["words"]), self.scene["verbs"][self.variables[0]]
+        extents = [self.scene["spans"][t] for t in self.variables]
+        gaps: list[str | list[str]] = []
+        for (_, a), (b, _) in pairwise([(0, 0), *extents, (len(words), 0)]):
+            if a <= verb < b:  # the middle one of three parts is drawn in bold
+                left, right = " ".join(words[a:verb]), " ".join(words[verb + 1 : b])
+                gaps.append([f" {left} ", words[verb], f" {right} "])
+            else:
+                gaps.append(f" {' '.join(words[a:b])} ")
+        own = [" ".join(words[a:b]) for a, b in extents]
+        return {"words": own, "gaps": gaps, "heading": ["Predicate", words[verb]]}
+
+    def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
+        verbs = self.scene["verbs"]
+        own = [u for u, verb in enumerate(verbs) if verb == verbs[t]]
+        return sorted(own, key=self.scene["spans"].__getitem__)
+
+
+class Links(Passage):
+    """The source sentence of an alignment. The words of the target sentence are its choices."""
+
+    view = "links"
+    instruction = "Link each word to its translation in the second sentence."
+
+    def check(self, labels: Labels) -> None:
+        linked: dict[Any, str] = {}
+        for word, label in zip(self.drawn()["words"], labels.values(), strict=True):
+            if label in linked:
+                raise ValueError(
+                    f"“{linked[label]}” and “{word}” cannot both be linked to "
+                    f"“{self.choices.name(label)}”. Change one of them"
+                )
+            if label not in (None, self.choices.nothing):
+                linked[label] = word
+
+    def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
+        return list(range(len(labels)))
+
+
+class Documents(Passage):
+    """A query, and one of its documents."""
+
+    view = "documents"
+
+    def _text(self) -> View:
+        (t,), documents = self.variables, self.scene["documents"]
+        return {
+            "words": [documents[t]],
+            "heading": ["Query", self.scene["query"]],
+            "place": f"instance {self.instance}, document {t + 1} of {len(documents)}",
+        }
+
+    def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
+        return [t]
+
+
+class Phrases(Passage):
+    """A sentence to parse. Its words are the positions, and each run of them is a variable."""
+
+    view = "phrases"
+    instruction = "Correct the phrases."
+
+    def positions(self, first: int, last: int) -> Range:
+        return self._extents[first]
+
+    def variables_at(self, start: int, end: int) -> list[int]:
+        return [end * (end - 1) // 2 + start]
+
+    def check(self, labels: Labels) -> None:
+        words, nothing = self.drawn()["words"], self.choices.nothing
+        if labels[self.variables_at(0, len(words))[0]] == nothing:
+            raise ValueError("the whole sentence is a phrase, so it needs a type")
+        phrases = sorted(self._extents[t] for t in labels if labels[t] not in (None, nothing))
+        for (a, b), (c, d) in combinations(phrases, 2):
+            if a < c < b < d:
+                raise ValueError(
+                    f"the phrases “{' '.join(words[a:b])}” and “{' '.join(words[c:d])}” "
+                    "would cross. Change one of them"
+                )
+
+    def _text(self) -> View:
+        return {"words": _unescaped(self.scene["words"])}
+
+    def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
+        self._extents = all_spans(len(self.scene["words"]))
+        return list(range(len(labels)))
+
+
+def _ends_sentence(before: str, word: str) -> bool:
+    """A guess that errs towards no: "St." and "U.S." end none, however they are cut."""
+    stem = word.rstrip("".join(_STOPS)) or before
+    return word.endswith(_STOPS) and not (len(stem) < 5 and stem[:1].isupper())
+
+
+def _unescaped(words: list[str]) -> list[str]:
+    """A treebank's words as they were written."""
+    return [_BRACKETS.get(word, word) for word in words]
