@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from ast import literal_eval
 from contextlib import contextmanager
 
 import nbformat
@@ -35,6 +36,7 @@ LOOK = """root => {
     wordKeys: words.map((word) => word.dataset.key),
     selected: where("selected"),
     asked: where("asked"),
+    given: where("given").map((p) => [p, words[p].ariaLabel.match(/: ([^:]*), given$/)[1]]),
     marks: all(".alcore-passage .alcore-mark").map(
       (mark) => [Number(mark.dataset.start), Number(mark.dataset.end), tag(mark)]),
     keys: Object.fromEntries(all("[data-choice]").map(
@@ -69,6 +71,15 @@ class Lab:
         outputs = self.notebook(f"return panel.model.cells.get({cell}).outputs.toJSON()")
         assert not [o for o in outputs if o["output_type"] == "error"], outputs
         return "".join("".join(o.get("text", "")) for o in outputs)
+
+    def value(self, expression):
+        """A literal from the kernel. No cell runs, so the widget keeps the focus."""
+        request = {"code": "", "silent": True, "user_expressions": {"x": f"repr({expression})"}}
+        kernel = "panel.sessionContext.session.kernel"
+        reply = self.notebook(f"return await {kernel}.requestExecute({json.dumps(request)}).done")
+        found = reply["content"]["user_expressions"]["x"]
+        assert found["status"] == "ok", found
+        return literal_eval(literal_eval(found["data"]["text/plain"]))
 
     def restart(self):
         self.notebook("await panel.sessionContext.restartKernel()")

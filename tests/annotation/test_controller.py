@@ -1,3 +1,4 @@
+import re
 import threading
 
 import numpy as np
@@ -8,8 +9,9 @@ from toy_news import IOB2, NAMES, SENTENCES
 
 import alcore as al
 from alcore.annotation.state.sheet import blank
-from alcore.annotation.widget import agenda, screen
+from alcore.annotation.widget import agenda
 from alcore.annotation.widget.choices import Choices
+from alcore.data.spans import span_labels
 
 
 class User:
@@ -24,53 +26,70 @@ class User:
         return self.widget.question
 
     @property
-    def shown(self):
-        return [self.view["names"][k] if k >= 0 else None for k in self.view["values"]]
+    def marks(self):
+        """The spans on the screen, each with the name of its label."""
+        names, hidden = self.view["names"], (None, self.view["nothing"])
+        return [(a, b, names[k]) for a, b, k, _ in self.view["marks"] if k not in hidden]
+
+    @property
+    def asked(self):
+        """The instance, and the words that the selection starts on."""
+        return self.view["instance"], " ".join(self.view["words"][slice(*self.view["target"])])
 
     @property
     def status(self):
         self.widget.controller.queue.wait()
         return self.widget.progress
 
-    def do(self, action, *where, **details):
-        view = self.view
-        in_sight = (view.get("first", 0), view.get("first", 0) + len(view.get("values", ())))
-        usual = in_sight if action in ("accept", "all") else view.get("selected")
-        counts = {"serial": view["serial"], "edition": view["edition"]}
-        self.widget.controller.act({"do": action, "range": where or usual, **counts, **details})
+    def do(self, action, **details):
+        self.widget.controller.act({"do": action, "id": 0, "serial": self.view["serial"]} | details)
+        return self.view["reply"]
 
-    def pick(self, name, *where):
-        self.do("choose", *where, choice=self.view["names"].index(name))
+    def pick(self, name, *where, **details):
+        """Label one span or variable."""
+        choice = self.view["names"].index(name)
+        return self.do("save", marks=[[*(where or self.view["target"]), choice]], **details)
+
+    def save(self, *spans):
+        """Save the whole passage with these spans, or else as it is shown."""
+        marks = [mark[:3] for mark in self.view["marks"]]
+        if spans:
+            free = [p for p in range(len(self.view["words"])) if not any(a <= p < b for a, b, _ in spans)]
+            marks = [(a, b, self.view["names"].index(name)) for a, b, name in spans]
+            marks += [(p, p + 1, self.view["nothing"]) for p in free]
+        return self.do("save", marks=marks)
 
     def answer(self):
-        self.pick(GOLD[self.view["instance"]][self.view["selected"][0]])
+        return self.pick(GOLD[self.view["instance"]][self.view["target"][0]])
 
-    def search(self, word="", label=""):
-        self.do("search", word=word, label=label, count=50)
-        return self.widget.history["rows"]
+    def history(self, word="", label=""):
+        return self.do("history", word=word, label=label, count=50)["rows"]
 
 
 def citations(*rules, pool=X, y=None, text=TOKENS, check_every=None, **options):
     return User(al.ActiveLearner(model(*rules), pool, y, text=text, **options), None, check_every)
 
 
-def names(*asked, known=20, **options):
-    """The user is asked about "Ada King lives in New York ." first."""
-    tokens = [["Ada", "King", "lives", "in", "New", "York", "."], *SENTENCES[:40]]
+def names(*asked, known=20, unit="span", text="Ada King lives in New York .", **options):
+    """The user is asked about the text first."""
+    corpus = al.read([text.split(), *SENTENCES[:40]])
     y = [None, *NAMES[:known], *[None] * (40 - known)]
-    learner = al.ActiveLearner(al.Tagger(["PER", "LOC"]), al.read(tokens), y, **options)
+    learner = al.ActiveLearner(al.Tagger(["PER", "LOC"]), corpus, y, unit=unit, **options)
     return User(learner, [blank(0, list(asked))] if asked else None)
+
+
+ADA = ["B-PER", "I-PER", "O", "O", "B-LOC", "I-LOC", "O"]
 
 
 def test_the_whole_pool_can_be_labelled_and_the_last_answer_undone(monkeypatch):
     monkeypatch.setattr(agenda, "AHEAD", 2)
     user = citations(al.EachFieldOnce(), pool=X[:5], text=TOKENS[:5], check_every=3)
-    while "done" not in user.view:
-        user.answer()
+    while not user.view["isDone"]:
+        assert "error" not in user.answer()
     assert user.learner.y == GOLD[:5]
     assert user.status["advice"] == ""
     user.do("undo")
-    assert user.learner.y[user.view["instance"]][user.view["selected"][0]] is None
+    assert user.learner.y[user.view["instance"]][user.view["target"][0]] is None
 
 
 def test_questions_keep_coming_while_retraining_is_stuck(monkeypatch):
@@ -90,16 +109,15 @@ def test_questions_keep_coming_while_retraining_is_stuck(monkeypatch):
     for _ in range(20):
         user.answer()
     assert user.widget.controller.queue.round is first
-    assert user.widget.progress["counts"].startswith(f"{20 + len(GOLD[0])} given")
+    assert user.widget.progress["counts"].startswith(f"{20 + len(GOLD[0])} labelled")
     assert user.widget.progress["busy"]
-    shown, i = user.shown, user.view["instance"]
+    shown = user.view["serial"], user.marks
     release.set()
     assert not user.status["busy"]
     trained = user.widget.controller.queue.round.model
     assert np.array_equal(trained.weights_, user.learner.model.weights_)
     user.do("look")
-    user.do("all")
-    assert user.learner.y[i] == shown
+    assert (user.view["serial"], user.marks) == shown
 
 
 def test_a_failed_retraining_is_shown_and_loses_nothing():
@@ -107,73 +125,58 @@ def test_a_failed_retraining_is_shown_and_loses_nothing():
     user.answer()
     assert "Retraining failed: division by zero" in user.status["advice"]
     user.answer()
-    assert user.status["counts"].startswith("2 given")
+    assert user.status["counts"].startswith("2 labelled")
 
 
-def test_an_instance_is_labelled_key_by_key_and_each_key_is_kept():
-    user = citations(y=GOLD[:1] + [None] * 29, unit="instance")
-    i, serial = user.view["instance"], user.view["serial"]
-    user.pick("year")
-    assert (user.view["selected"], user.learner.y[i][0]) == ((1, 2), "year")
-    user.pick("title", 1, 3)
-    assert user.learner.y[i][:4] == ["year", "title", "title", None]
-    assert user.view["serial"] == serial
-    shown = user.shown
-    user.do("accept")
-    assert user.learner.y[i] == shown
-    assert user.view["instance"] != i
-
-
-def test_a_name_of_two_words_is_one_answer_and_types_have_no_prefix():
-    user = names(1, known=0)
-    assert user.view["names"] == ["no entity", "PER", "LOC"]
-    user.pick("PER", 0, 2)
-    assert user.learner.y[0][:3] == ["B-PER", "I-PER", None]
-    user.do("undo")
-    assert (user.view["instance"], user.view["selected"]) == (0, (0, 2))
-    assert user.learner.y[0] == [None] * 7
-
-
-def test_enter_saves_the_asked_spans_whole_and_nothing_else():
-    user = names(1, 4)
-    assert user.view["targets"] == [(0, 2), (4, 6)]
-    user.do("accept")
-    assert user.learner.y[0] == ["B-PER", "I-PER", None, None, "B-LOC", "I-LOC", None]
-
-
-def test_the_selection_follows_what_is_left_of_an_asked_span():
-    user = names(5)
-    user.pick("PER", 0, 2)
-    assert user.view["about"] == "New York"
-    user.pick("no entity", 4, 5)
-    assert (user.view["about"], user.view["selected"]) == ("York", (5, 6))
-    user.learner.mark(0, 5, 6, "LOC")
-    user.do("look")
-    assert user.view["about"] != "York" or user.view["instance"] != 0
-
-
-def test_half_a_suggested_span_is_never_accepted():
-    user = names(3)
-    user.do("confirm", 5, 6)
-    user.do("all", 0, 1)
-    assert user.learner.y[0] == ["B-PER", "I-PER", None, None, "B-LOC", "I-LOC", None]
-
-
-def test_only_what_is_in_sight_is_accepted():
+def test_a_passage_is_one_answer_and_an_undo_shows_it_again_with_its_corrections():
     user = names(0, unit="instance")
-    user.do("accept", 0, 5)
-    assert user.learner.y[0] == ["B-PER", "I-PER", "O", "O", None, None, None]
-    assert (user.view["instance"], user.view["selected"]) == (0, (4, 6))
+    assert (user.view["isWhole"], user.marks) == (True, [(0, 2, "PER"), (4, 6, "LOC")])
+    user.save((1, 2, "LOC"))
+    assert user.learner.y[0] == ["O", "B-LOC", *"OOOOO"]
+    user.do("undo")
+    assert (user.learner.y[0], user.marks) == ([None] * 7, [(1, 2, "LOC")])
 
 
-def test_without_a_basis_nothing_is_suggested_and_the_unmarked_is_no_entity():
-    user = names(1, known=0)
-    assert user.shown == [None] * 7
-    user.do("accept")
-    assert "no suggestion" in user.view["error"]
-    user.pick("LOC", 4, 6)
-    user.do("all")
-    assert user.learner.y[0] == ["O", "O", "O", "O", "B-LOC", "I-LOC", "O"]
+def test_spans_are_asked_one_at_a_time_and_only_that_one_is_suggested_or_skipped():
+    user = names(1, 4)
+    assert (user.asked, user.marks) == ((0, "Ada King"), [(0, 2, "PER")])
+    user.do("skip")
+    assert user.asked == (0, "New York")
+    assert "1 skipped" in user.status["counts"]
+    user.pick("no entity", 2, 4)
+    assert user.asked == (0, "New York")
+    user.pick("LOC")
+    assert user.learner.y[0] == [None, None, "O", "O", "B-LOC", "I-LOC", None]
+
+
+def test_without_a_basis_nothing_is_suggested_and_types_have_no_prefix():
+    user = names(1, known=0, unit="instance")
+    assert (user.view["names"], user.marks) == (["no entity", "PER", "LOC"], [])
+    user.save()
+    assert user.learner.y[0] == ["O"] * 7
+
+
+@pytest.mark.parametrize("text", ["Ada King lives in St . Louis now . " * 20, "Eva Li saw Bo " * 40])
+def test_the_windows_of_a_long_instance_cover_it_and_cut_no_span(text):
+    user, shown = names(0, unit="instance", text=text), {}
+    while user.view["instance"] == 0:
+        start, end = user.view["variables"]
+        assert end - start == len(user.view["words"]) <= len(user.view["wordKeys"])
+        # It begins a sentence, or else with words that were seen, as a span may cross the cut.
+        assert start in (0, *shown) or text.split()[start - 2 : start] == ["now", "."]
+        shown |= enumerate(span_labels(user.marks, end - start), start)
+        user.save()
+        assert user.learner.y[0] == [shown.get(t) for t in range(len(text.split()))]
+    assert None not in user.learner.y[0]
+
+
+def test_a_passage_has_its_documents_name_spacing_and_surroundings():
+    text = "It rained.  Dr. O'Brien (of Oslo) left. So did Bo."
+    corpus = al.read([{"id": "a.txt", "text": text}], tokenizer="words", sentences=True)
+    view = User(al.ActiveLearner(al.Tagger(["PER"]), corpus), [blank(1, [0])]).view
+    shown = "".join(map(str.__add__, view["gaps"], view["words"]))
+    assert (view["before"], shown, view["after"]) == ("It rained.", text[12:39], "So did Bo.")
+    assert view["document"] == "a.txt"
 
 
 @pytest.mark.parametrize(
@@ -184,134 +187,153 @@ def test_without_a_basis_nothing_is_suggested_and_the_unmarked_is_no_entity():
     ],
 )
 def test_types_are_written_in_the_scheme_of_the_labels(labels, written):
-    learner = al.ActiveLearner(model(labels=labels), X[:1], text=TOKENS[:1], unit="instance")
-    user = User(learner)
+    learner = al.ActiveLearner(model(labels=labels), X[:1], text=TOKENS[:1])
+    user = User(learner, [blank(0, [5])])
     user.pick("PER", 2, 5)
     user.pick("PER", 0, 3)
     user.pick("PER", 3, 4)
     assert learner.y[0][:5] == [*written.split(), None]
+    user.do("add", word="LOC")
+    assert learner.labels[len(labels) :] == [x.replace("PER", "LOC") for x in labels[1:]]
 
 
 def test_a_barred_label_is_refused_with_the_other_run_and_can_be_overruled():
-    user = citations(al.AtMostOne("year"), unit="instance")
-    i = user.view["instance"]
+    learner = al.ActiveLearner(model(al.AtMostOne("year")), X, text=TOKENS)
+    user = User(learner, [blank(0, [0, 1])])
     user.pick("year")
-    assert user.view["barredSets"][user.view["barred"][1]] == [LABELS.index("year")]
-    user.pick("year")
-    assert TOKENS[i][0] in user.view["error"]
-    assert (list(user.view["others"]), user.learner.y[i][1]) == ([0], None)
-    user.do("overrule")
-    assert user.learner.y[i][:2] == ["year", "year"]
-    assert "error" not in user.view
+    assert user.view["barred"] == [LABELS.index("year")]
+    reply = user.pick("year")
+    assert TOKENS[0][0] in reply["error"]
+    assert (reply["canOverrule"], learner.y[0][1]) == (True, None)
+    assert "error" not in user.pick("year", overrule=True)
+    assert learner.y[0][:2] == ["year", "year"]
 
 
-@pytest.mark.parametrize(("action", "count"), [("skip", "serial"), ("accept", "edition")])
-def test_a_key_for_an_earlier_screen_answers_nothing(action, count):
-    user = citations()
-    stale = {count: user.view[count]}
-    user.answer()
-    user.do(action, **stale)
-    assert "before this question was shown" in user.view["error"]
-    assert user.status["counts"].startswith("1 given, 0 inferred, 0 skipped")
+def test_an_answer_to_a_passage_that_has_changed_is_refused():
+    user = names(0, unit="instance")
+    user.learner.mark(0, 0, 1, "LOC")
+    assert "changed elsewhere" in user.save()["error"]
+    assert (user.learner.y[0][:2], user.marks[0]) == (["B-LOC", None], (0, 1, "LOC"))
 
 
 def test_an_answer_that_cannot_be_saved_keeps_its_question(tmp_path):
     user = citations(path=tmp_path / "log")
     serial = user.view["serial"]
     (tmp_path / "log").unlink()
-    user.answer()
-    assert user.view["error"].startswith("Not saved")
+    assert user.answer()["error"].startswith("Not saved")
     assert user.view["serial"] == serial
 
 
-def test_the_history_is_searched_by_word_and_label_and_an_answer_changed():
-    user = names(0, known=0, unit="instance")
-    user.pick("LOC", 0, 2)
-    user.pick("LOC", 4, 6)
-    user.do("accept")
-    assert len(user.search()) == 3
-    assert [len(user.search(*terms)) for terms in [("KING",), ("lives", "LOC"), ("", "PER")]] == [
-        2,
-        0,
-        0,
-    ]
-    row = user.search("ada k", "LOC")[-1]
-    assert row["parts"] == [("Ada King", "LOC")]
-    user.do("open", instance=row["instance"], variables=row["variables"])
-    assert (user.view["kind"], user.view["selected"]) == ("history", (0, 2))
-    user.pick("PER")
-    user.do("accept")
+@pytest.mark.parametrize("unit", ["instance", "span"])
+def test_the_history_is_searched_by_word_and_label_and_an_answer_changed(unit):
+    user = names(0, known=0, unit=unit)
+    user.learner.mark(0, 0, 2, "LOC")
+    user.learner.mark(0, 4, 6, "LOC")
+    terms = [(), ("KING lives",), ("york", "LOC"), ("lives", "LOC"), ("", "PER"), ("Oslo",)]
+    assert [len(user.history(*own)) for own in terms] == [1, 1, 1, 0, 0, 0]
+    (row,) = user.history("king")
+    user.do("open", instance=row["instance"], variable=row["variable"])
+    assert (user.view["kind"], user.asked) == ("history", (0, "Ada King"))
+    user.save((0, 2, "PER"), (4, 6, "LOC")) if unit == "instance" else user.pick("PER")
     assert (user.view["kind"], user.learner.y[0][:2]) == ("ask", ["B-PER", "I-PER"])
-    assert [own["state"] for own in user.search("ada")] == ["", "changed since", "changed since"]
 
 
 def test_undo_takes_back_every_kind_of_answer():
-    user = names(0, unit="instance")
-    states = []
-    for action in [("confirm", 0, 2), ("clear", 0, 1), ("confirm", 4, 5), ("skip",), ("all",)]:
-        states.append((user.learner.y, user.status["counts"], user.view["instance"]))
-        user.do(*action)
+    user, states = names(0, 3, 5), []
+    for action, marks in [("save", [[0, 2, 1]]), ("save", [[0, 1, None]]), ("skip", [])]:
+        states.append((user.learner.y, user.status["counts"], user.asked))
+        user.do(action, marks=marks)
     while states:
         user.do("undo")
-        assert (user.learner.y, user.status["counts"], user.view["instance"]) == states.pop()
-    user.do("undo")
-    assert user.view["note"] == "There is nothing to undo."
+        assert (user.learner.y, user.status["counts"], user.asked) == states.pop()
+    assert user.do("undo")["note"] == "There is nothing to undo."
 
 
-def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeypatch):
+@pytest.mark.parametrize("is_fitted", [False, True])
+def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeypatch, is_fitted):
     monkeypatch.setattr(agenda, "BATCH", 3)
     user = names()
-    user.do("switch", kind="audit")
+    if is_fitted:
+        user = User(al.ActiveLearner(user.learner.model, al.read(SENTENCES[40:60])))
+    user.do("switch", tab="audit")
     user.do("undo")
     assert (user.view["kind"], user.learner.audit()) == ("ask", [])
-    user.do("switch", kind="audit")
+    user.do("switch", tab="audit")
     for left in (3, 2, 1):
-        assert (user.view["kind"], user.view["left"], set(user.shown)) == ("audit", left, {None})
-        user.pick("PER", 0, 1)
-        user.do("accept")
-    assert (user.view["kind"], user.view["note"][:17]) == ("ask", "The audit is done")
-    f1, low, high = (round(100 * x) for x in user.learner.report().f1)
-    assert user.status["measure"].startswith(f"F1 of spans {f1} (95% interval {low} to {high})")
-    assert len(user.search()) == 6
+        assert (user.view["kind"], user.view["left"], user.marks) == ("audit", left, [])
+        n = len(user.view["words"])
+        reply = user.save((0, user.view["words"].index(".") - 3, "PER"), (n - 2, n - 1, "LOC"))
+    assert (user.view["kind"], reply["note"][:17]) == ("ask", "The audit is done")
+    report = user.learner.report()
+    score, *notes = user.status["measure"]
+    assert score.startswith("F1 {:.0f} (95% interval {:.0f} to {:.0f})".format(*100 * np.array(report.f1)))
+    assert notes == report.notes
+    rows = user.do("errors", count=50)["rows"]
+    assert [row["instance"] for row in rows] == report.errors["instance"].tolist()
 
 
-def test_a_review_offers_the_opinion_of_the_model_and_enter_keeps_the_answer(monkeypatch):
-    monkeypatch.setattr(agenda, "BATCH", 2)
-    user = names(known=40)
-    user.learner.mark(0, 4, 6, "PER")
-    user.do("switch", kind="review")
-    assert (user.view["instance"], user.view["targets"], user.shown[4]) == (0, [(4, 6)], "PER")
-    assert user.view["opinions"] == [{"name": "the model", "parts": [("New York", "LOC")]}]
-    user.do("adopt", name="the model")
-    y = user.learner.y
-    assert (user.view["kind"], y[0][4:6]) == ("review", ["B-LOC", "I-LOC"])
-    user.do("accept")
-    assert (user.view["kind"], user.learner.y) == ("ask", y)
+def test_an_audit_without_entities_has_no_score_and_says_why():
+    user = names(known=0, unit="instance")
+    user.save()
+    user.do("switch", tab="audit")
+    user.save()
+    assert not re.search(r"\bnan\b", user.status["measure"][0])
 
 
-def test_conflicts_are_settled_by_an_opinion_or_by_a_mark(tmp_path):
-    for name, kinds in {"Ana": ["PER", "PER"], "Bo": ["LOC", "LOC"]}.items():
-        user = names(known=0, name=name, path=tmp_path / name)
-        user.learner.mark(0, 0, 2, kinds[0])
-        user.learner.mark(0, 4, 6, kinds[1])
-    user.do("switch", kind="conflict")
-    assert "no conflicts" in user.view["note"]
-    user.learner.merge(tmp_path / "Ana")
-    user.do("switch", kind="conflict")
-    said = {own["name"]: own["parts"] for own in user.view["opinions"]}
-    assert said == {"Ana": [("Ada King", "PER")], "Bo": [("Ada King", "LOC")]}
-    user.do("adopt", name="Ana")
-    user.pick("LOC", 4, 6)
-    assert user.learner.y[0] == ["B-PER", "I-PER", None, None, "B-LOC", "I-LOC", None]
-    assert (user.view["kind"], user.learner.conflicts()) == ("ask", [])
+@pytest.mark.parametrize("unit", ["instance", "span"])
+def test_a_review_offers_the_models_opinion_and_leaves_a_mend_alone(unit):
+    learner = names(known=40, unit=unit).learner
+    learner.mark(0, 4, 5, "O")
+    learner.mark(0, 5, 6, "PER")
+    user = User(learner, [own for own in learner.review(400) if own.instance == 0])
+    assert (user.view["kind"], user.view["left"]) == ("review", 2)
+    assert [own["name"] for own in user.view["opinions"]] == ["the model"]
+    user.save((0, 2, "PER"), (4, 6, "LOC")) if unit == "instance" else user.pick("LOC", 4, 6)
+    assert (user.view["isDone"] or user.view["kind"] == "ask", learner.y[0][4:6]) == (True, ADA[4:6])
+
+
+def merged(folder, unit):
+    """Two people differ about both names, and nothing else is left to ask."""
+    tagger, corpus = al.Tagger(["PER", "LOC"]), al.read([["Ada", "King", "lives", "in", "New", "York", "."]])
+    for name, kind in {"Ana": "PER", "Bo": "LOC"}.items():
+        with al.ActiveLearner(tagger, corpus, name=name, path=folder / name) as learner:
+            for span in (0, 2, kind), (2, 4, "O"), (4, 6, kind), (6, 7, "O"):
+                learner.mark(0, *span)
+    learner = al.ActiveLearner(tagger, corpus, unit=unit)
+    learner.merge(folder / "Ana", folder / "Bo")
+    return learner
+
+
+def test_conflicts_come_unasked_and_one_that_is_skipped_still_counts(tmp_path):
+    user = User(merged(tmp_path, "span"))
+    said = [(own["name"], own["key"], own["marks"]) for own in user.view["opinions"]]
+    assert said == [("Ana", "1", [(0, 2, 1)]), ("Bo", "2", [(0, 2, 2)])]
+    user.do("save", marks=said[0][2])
+    user.do("skip")
+    assert (user.view["isDone"], user.status["conflicts"]) == (True, 1)
+    user.do("switch", tab="conflict")
+    user.pick("LOC")
+    assert (user.learner.y, user.status["conflicts"]) == ([ADA], 0)
+
+
+def test_a_whole_passage_shows_its_conflicts_and_never_saves_them_as_no_entity(tmp_path):
+    user = User(merged(tmp_path, "instance"))
+    user.do("open", instance=0, variable=2)
+    assert [a for a, _, _, state in user.view["marks"] if state == "conflict"] == [0, 1, 4, 5]
+    assert len(user.view["opinions"]) == 4
+    assert "no label yet" in user.save()["error"]
+    user.save((0, 2, "PER"), (4, 6, "LOC"))
+    assert (user.learner.y, user.learner.conflicts()) == ([ADA], [])
 
 
 def test_the_widget_follows_added_labels_and_data():
     user = citations(pool=X[:1], text=TOKENS[:1], unit="instance")
-    user.learner.add_label("editor")
-    user.do("look")
+    serial = user.view["serial"]
+    assert "already" in user.do("add", word="year")["error"]
+    user.do("add", word=" editor ")
+    assert user.view["serial"] == serial  # so the page keeps its corrections
     user.pick("editor", 0, len(TOKENS[0]))
-    assert user.view["done"]
+    assert user.view["isDone"]
     user.learner.add_data(X[1:2], text=TOKENS[1:2])
     user.do("look")
     assert (user.view["instance"], user.learner.y[0][0]) == (1, "editor")
@@ -319,13 +341,13 @@ def test_the_widget_follows_added_labels_and_data():
 
 def test_spot_checks_are_counted_apart_from_the_other_questions():
     user, verdicts = citations(y=GOLD[:1] + [None] * 29, check_every=2), []
-    assert user.status["measure"] == "No measure yet: answer an audit to get one"
+    assert user.status["measure"] == ["No measure yet: answer an audit to get one"]
     for _ in range(12):
-        if user.view["check"]:
-            t = user.view["selected"][0]
-            verdicts.append(user.shown[t] == GOLD[user.view["instance"]][t])
+        if user.view["isCheck"]:
+            t = user.view["target"][0]
+            verdicts.append((t, t + 1, GOLD[user.view["instance"]][t]) in user.marks)
         user.answer()
-    assert f"{sum(verdicts)} of 6 suggested labels were right" in user.status["measure"]
+    assert f"{sum(verdicts)} of 6 suggested labels were right" in user.status["measure"][0]
 
 
 def test_the_advice_to_stop_survives_reopening(tmp_path):
@@ -338,44 +360,57 @@ def test_the_advice_to_stop_survives_reopening(tmp_path):
     assert "you can stop" in citations(path=tmp_path / "log").status["advice"]
 
 
-def test_a_long_instance_is_sent_a_part_at_a_time(monkeypatch):
-    monkeypatch.setattr(screen, "PAGE", 20)
-    user = citations(pool=[np.ones((200, 1))], text=[list(map(str, range(200)))])
-    for to in (0, 104, 199):
-        user.do("turn", to=to)
-        assert len(user.view["tokens"]) <= 3 * screen.PAGE
-        assert user.view["tokens"][to - user.view["first"]] == str(to)
-
-
 @pytest.mark.parametrize("name", toys.MAKERS)
-def test_each_structure_is_answered_in_its_view(name, tmp_path):
+def test_each_structure_is_answered_in_its_view_and_found_in_the_history(name, tmp_path):
     template, X, text = toys.MAKERS[name](tmp_path)
     user = User(al.ActiveLearner(template, X, text=text))
-    while "done" not in user.view:
-        assert (user.view["scene"]["view"], user.view["hasText"]) == (name, True)
-        label = text.y[user.view["instance"]][user.view["selected"][0]]
-        user.pick(
-            Choices.of(template.structure, user.view["scene"] if name == "links" else None).name(
-                label
-            )
-        )
+    while not user.view["isDone"]:
+        assert (user.view["view"], user.view["hasText"]) == (name, True)
+        (start, end), i = user.view["target"], user.view["instance"]
+        t = end * (end - 1) // 2 + start if name == "phrases" else user.view["variables"][0] + start
+        choices = Choices.of(template.structure, {"target": text.target[i]} if name == "links" else None)
+        assert "error" not in user.pick(choices.name(text.y[i][t]))
     assert user.learner.y == text.y
+    word = {"roles": "wanted", "phrases": "old ferry", "links": "gato", "documents": "bake"}[name]
+    assert user.history(word)
+    assert not user.history("nowhere")
     assert not User(al.ActiveLearner(template, X)).view["hasText"]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "said"),
+    [
+        ("links", ("gato", 1, 2), ("gato", 2, 3), "“white” and “cat” cannot both be linked to “gato”"),
+        ("phrases", ("NP", 0, 3), ("VP", 2, 4), "“The old ferry” and “ferry left” would cross"),
+    ],
+)
+def test_a_clash_is_told_in_the_words_of_the_text(name, first, second, said, tmp_path):
+    template, X, text = toys.MAKERS[name](tmp_path)
+    user = User(al.ActiveLearner(template, X, text=text), [blank(0, [0])])
+    user.pick(*first)
+    assert said in user.pick(*second)["error"]
+
+
+def test_a_treebanks_brackets_show_as_brackets():
+    words = [["-LRB-", "Bo", "-RRB-"]]
+    learner = al.ActiveLearner(al.Perceptron(al.Tree(["NP"])), [al.span_features(*words)], text=words)
+    assert User(learner).view["words"] == ["(", "Bo", ")"]
 
 
 @pytest.mark.parametrize("n", [3, 45, 70])
 def test_keys_are_distinct_and_never_move(n):
     labels = ["author", "title", "tech", "A0", "AM-LOC", *map(str, range(70))]
     keys = Choices.of(al.Chain(labels[:n])).keys()
-    assert keys[:5] == ["a", "t", "2", "0", "l"][:n]
+    assert keys[:5] == ["a", "t", "1", "0", "l"][:n]
     assert keys == Choices.of(al.Chain(labels)).keys()[:n]
     assert len(set(keys) - {""}) == min(n, 62)
 
 
-@pytest.mark.parametrize("labels", [["B-ORG", "I-ORG", "O"], ["other", "O"]])
-def test_the_key_o_is_for_the_label_o(labels):
-    choices = Choices.of(al.Chain(labels))
-    assert dict(zip(choices.keys(), choices.names, strict=True))["o"] == "O"
+def test_a_type_has_its_initial_and_no_word_has_that_key():
+    choices = Choices.of(al.Tagger(["PER", "ORG"]).structure)
+    assert choices.keys() == ["-", "p", "o"]
+    opinions, words = choices.spare_keys(2)
+    assert not {*"pPoO", *opinions} & {*words}
 
 
 def test_without_a_path_the_same_cell_resumes_the_widgets_answers(tmp_path):

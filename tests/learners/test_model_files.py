@@ -86,9 +86,9 @@ def test_every_structure_is_labelled_resumed_saved_and_loaded(name, learner_type
     with al.ActiveLearner(template, pool, path=tmp_path / "log") as learner:
         widget = learner.widget()
         view = widget.question
-        barred = view["barredSets"][view["barred"][view["selected"][0]]]
-        choice = min(set(range(len(view["names"]))) - set(barred))
-        widget.controller.act({"do": "choose", "choice": choice, "range": view["selected"], **view})
+        choice = min(set(range(len(view["names"]))) - set(view["barred"]))
+        marks = [[*view["target"], choice]]
+        widget.controller.act({"do": "save", "marks": marks, "serial": view["serial"]})
         widget.controller.queue.wait()
         for _ in range(3):
             (question,) = learner.ask()

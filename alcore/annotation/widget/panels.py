@@ -40,7 +40,7 @@ class Status:
         counts = f"{given:,} labelled, {inferred:,} inferred, {skipped:,} skipped of {total:,}"
         kinds = {} if choices.are_fixed else session.span_counts()
         return {
-            "spans": [(choices.names.get(x, str(x)), n) for x, n in kinds.items()],
+            "spans": [(choices.names.get(x, str(x)), n) for x, n in kinds.items() if x != choices.nothing],
             "counts": counts,
             "share": (given + inferred) / total,
             "conflicts": len(session.conflicts(skipped=True)),

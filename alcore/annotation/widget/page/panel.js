@@ -94,12 +94,15 @@ export class Panel {
     if (!view.isWhole || view.kind === "review") highlight(this.text, "asked", view.target);
     const line = (className, ...parts) => described(make("div", className, ...parts), { dir: this.text.dir });
     const [name, subject] = view.heading ?? [];
-    this.parts.passage.replaceChildren(
+    const { passage, labels } = this.parts;
+    passage.replaceChildren(
       name ? make("div", "alcore-heading", `${name}: `, make("bdi", "", plain(subject))) : "",
       line("alcore-around", plain(view.before ?? "")),
       this.text,
       line("alcore-around", plain(view.after ?? "")),
     );
+    if (view.view === "links") passage.append(labels);
+    else if (!this.answers.contains(labels)) this.answers.prepend(labels);
     this.drawSelection(draft);
   }
 
