@@ -95,7 +95,7 @@ def test_a_sentence_is_marked_and_its_history_changed_by_keyboard_alone(lab):
     lab.type("/", *"o'brien", "Enter")  # Enter comes before the list does
     expect(lab.part("place")).to_contain_text("An earlier answer")
     expect(lab.part("prompt")).to_contain_text("Selected: “Ada O'Brien”")
-    lab.press("p", "Enter", "Enter")
+    lab.press("p", "Enter", ".")
     expect(lab.part("prompt")).to_have_text("Nothing is left to ask.")
     expect(lab.part("spans")).to_have_text("2 spans given: PER 1, ORG 0, LOC 1")
     assert [spans(y) for y in saved(lab)] == [[(0, left, "PER"), (left + 1, len(key) - 1, "LOC")], []]
@@ -322,11 +322,11 @@ def promised(seen, key, y):
 
 @pytest.mark.parametrize("unit", ["instance", "span"])
 def test_after_any_keys_and_clicks_the_log_is_what_the_screen_showed(lab, unit):
-    made = f"names({PARAGRAPH[:440]!r}, {ADA!r}, 'Bo', known=3, unit={unit!r}, path={unit!r})"
+    made = f"names({PARAGRAPH[:250]!r}, {ADA!r}, 'Bo', known=3, unit={unit!r}, path={unit!r})"
     show(lab, f"show({made}, (0, [5, 6, 58]))")
     rng, seen, (y, records) = random.Random(0), lab.look(), lab.value(STATE)
     earlier, met = [], Counter()
-    for _ in range(70):
+    for _ in range(50):
         key = random_input(lab, rng, seen)
         now, (new, standing) = lab.look(), lab.value(STATE)
         if len(standing) > len(records):

@@ -4,6 +4,7 @@ The page counts *positions*: the things in a passage that can be selected, from 
 one label to a run of them. Here they are turned into variables, and back.
 """
 
+import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
 from typing import Any
@@ -95,11 +96,13 @@ class Passage:
         text = origin.document.text
         offsets = [(origin.start + a, origin.start + b) for a, b in corpus.offsets[i][first : last + 1]]
         start, end = offsets[0][0], offsets[-1][1]
+        before, after = text[max(start - _AROUND, 0) : start], text[end : end + _AROUND]
+        is_last = end + _AROUND >= len(text)
         return {
             "words": words,
             "gaps": ["", *(text[a:b] for (_, a), (b, _) in pairwise(offsets)), ""],
-            "before": "…" * (start > _AROUND) + text[max(start - _AROUND, 0) : start].strip(),
-            "after": text[end : end + _AROUND].strip() + "…" * (end + _AROUND < len(text)),
+            "before": before.strip() if start <= _AROUND else "…" + re.sub(r"^\S{,20}\s", "", before),
+            "after": after.strip() if is_last else re.sub(r"\s\S{,20}$", "", after) + "…",
             "document": "" if origin.document.id == i else str(origin.document.id),
             "place": place,
         }
@@ -222,7 +225,7 @@ class Phrases(Passage):
 def _ends_sentence(before: str, word: str) -> bool:
     """A guess that errs towards no: "St." and "U.S." end none, however they are cut."""
     stem = word.rstrip("".join(_STOPS)) or before
-    return word.endswith(_STOPS) and not (len(stem) < 5 and stem[:1].isupper())
+    return word.endswith(_STOPS) and not (len(stem) < 4 and stem[:1].isupper())
 
 
 def _unescaped(words: list[str]) -> list[str]:
