@@ -27,12 +27,14 @@ lint: .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# The notebooks link to docs/ and figures/, so the whole clone is served.
 lab: .venv/with-lab
-	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab notebooks
+	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter lab --notebook-dir=. notebooks/00_tour.ipynb
 
 notebooks: .venv/with-test
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/jupyter nbconvert --execute --inplace \
 		--ExecutePreprocessor.record_timing=False --CoalesceStreamsPreprocessor.enabled=True \
+		--ExecutePreprocessor.store_widget_state=False \
 		notebooks/*.ipynb benchmarks/*.ipynb
 
 benchmark: .venv/with-benchmark

@@ -32,7 +32,7 @@ y = pool.y[:{labelled}] + [None] * (len(pool) - {labelled})
 model = al.Perceptron(al.Chain(chunks.labels, constraints=[al.BIO()]))
 if {tagger}:
     model = al.Tagger(chunks.labels)
-al.ActiveLearner(model, pool[:9]).widget().controller.act(dict(do="look"))  # compiles the kernels
+al.ActiveLearner(model, pool[:9]).widget().controller.queue.wait()  # compiles the kernels
 start = time.perf_counter()
 learner = al.ActiveLearner(model, pool, y, path="answers.jsonl")
 for question in learner.audit(100):
@@ -86,7 +86,7 @@ def timed_run(lab: Lab, answers: int) -> str:
     lab.page.evaluate("laps.length = 0")
     for n in range(answers):
         lab.page.wait_for_timeout(410)
-        lab.page.keyboard.press("Enter")
+        lab.type("Enter")
         lab.page.wait_for_function(f"laps.length > {n}", polling=100)
     delays, busy = np.array(lab.page.evaluate("laps")).T
     median, most, worst = np.percentile(delays, [50, 95, 100])

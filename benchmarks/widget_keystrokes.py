@@ -1,15 +1,17 @@
-"""The keystrokes that it takes to label WikiGold's entities in the widget, in a real JupyterLab.
+"""The keystrokes that it takes to label whole documents in the widget, in a real JupyterLab.
 
 Run it from a checkout with the test extra and Chromium: python benchmarks/widget_keystrokes.py
 
-A script stands for the person. It knows the true entities, sees only the page, and makes no
-mistakes. It nears a span by ↑ and ↓, and finishes with ← and →; a key with Shift counts once.
+WikiGold's articles are written to a folder as running text, and opened as the README says. A script
+stands for the person. It knows the corpus's entities, corrects what the page shows by the keys that
+the page shows, and makes no mistakes. A key with Shift counts once.
 """
 
 import argparse
+import re
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import alcore as al
@@ -22,114 +24,99 @@ from jupyter_lab import Lab, jupyter_lab
 OPEN = """
 import alcore as al
 
+corpus = al.read("articles", tokenizer="words", sentences=True)
 tagger = al.Tagger(["PER", "ORG", "LOC", "MISC"], encoder={encoder!r})
-learner = al.ActiveLearner(tagger, al.read("news.txt"), unit={unit!r}, path="answers.jsonl")
+learner = al.ActiveLearner(tagger, corpus, path="names.jsonl")
 learner.widget()
 """
-LOOK = """root => {
-  const at = (nodes) => [...nodes].map((node) => Number(node.dataset.position));
-  const range = (positions) => [positions[0], positions.at(-1) + 1];
-  const name = (node) => node.querySelector("bdi").textContent;
-  return {
-    instance: Number(root.dataset.instance),
-    selection: range(at(root.querySelectorAll("[aria-selected=true]"))),
-    asked: at(root.querySelectorAll(".asked")),
-    hasSuggestions: !root.querySelector(".alcore-item.blank"),
-    shown: [...root.querySelectorAll(".alcore-run")].map((run) => [
-      ...range(at(run.querySelectorAll(".alcore-item"))), name(run).replace("?", ""),
-    ]),
-    keys: Object.fromEntries([...root.querySelectorAll("[data-choice]")].map((node) => (
-      [name(node), node.querySelector("kbd").textContent]
-    ))),
-  };
-}"""
+SAVED = "learner.entities(predict=False)[['document', 'start', 'end', 'label']].values.tolist()"
 Span = tuple[int, int, str]
 
 
+def write_articles(folder: Path) -> dict[str, list[Span]]:
+    """Write a file for each article, and return the characters and the type of its entities."""
+    corpus, texts, truth = load_wikigold(), defaultdict(str), defaultdict(list)
+    for number, tokens, labels in zip(corpus.documents, corpus.tokens, corpus.y, strict=True):
+        name, starts = f"{number}.txt", []
+        for token in tokens:
+            is_attached = token in (*",.;:)", "'s") or texts[name][-1:] in "("
+            texts[name] += " " * (not is_attached)
+            starts.append(len(texts[name]))
+            texts[name] += token
+        for a, b, kind in spans(labels):
+            truth[name].append((starts[a], starts[b - 1] + len(tokens[b - 1]), kind))
+    folder.mkdir()
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return truth
+
+
 class Person:
-    """Answers what is asked, and counts the keys."""
+    """Corrects each passage, and counts the keys."""
 
-    def __init__(self, lab: Lab, truth: list[list[Span]]) -> None:
-        self.lab, self.truth, self.keys = lab, truth, Counter[str]()
+    def __init__(self, lab: Lab, corpus: al.Corpus, truth: dict[str, list[Span]]) -> None:
+        self.lab, self.corpus, self.truth = lab, corpus, truth
+        self.sentences, self.meant = set[int](), set[tuple]()
+        self.passages, self.mends = Counter[int](), Counter[int]()  # by the keys that they took
 
-    def look(self) -> dict:
-        seen = self.lab.widget.evaluate(LOOK)
-        return seen | {"shown": list(map(tuple, seen["shown"]))}
+    def answer(self) -> None:
+        seen, keys = self.lab.look(), 1
+        wanted = self.entities(seen)
+        while wrong := self.mistakes(seen, wanted):
+            start, end, name = wrong[0]
+            pressed = 1
+            for p in start, end - 1:
+                if seen["selected"] != [*range(start, end)]:
+                    self.lab.type(seen["wordKeys"][p])
+                    seen, pressed = self.lab.look(), pressed + 1
+            self.lab.type(seen["keys"][name])
+            self.mends[pressed] += 1
+            seen, keys = self.lab.look(), keys + pressed
+        self.lab.page.wait_for_timeout(1000)
+        self.lab.press("Enter")
+        assert not self.lab.look()["error"]
+        self.passages[keys] += 1
 
-    def press(self, key: str) -> None:
-        if "Arrow" in key:
-            self.keys["moving"] += 1
-            return self.lab.move(key)
-        self.keys["accepting" if key == "Enter" else "choosing"] += 1
-        self.lab.page.wait_for_timeout(450)
-        self.lab.press(key)
-        assert not self.lab.part("message").inner_text().startswith("Not saved")
+    def entities(self, seen: dict) -> set[Span]:
+        """The true ones that lie within the passage, by the positions of their words."""
+        instance, first = re.search(r"instance (\d+)(?:, words (\d+))?", seen["place"]).groups()
+        origin, first = self.corpus.origins[int(instance)], int(first or 1) - 1
+        offsets = self.corpus.offsets[int(instance)][first : first + len(seen["words"])]
+        starts = {origin.start + a: p for p, (a, _) in enumerate(offsets)}
+        ends = {origin.start + b: p + 1 for p, (_, b) in enumerate(offsets)}
+        own = [x for x in self.truth[origin.document.id] if x[0] in starts and x[1] in ends]
+        self.sentences.add(int(instance))
+        self.meant |= {(origin.document.id, *span) for span in own}
+        return {(starts[a], ends[b], kind) for a, b, kind in own}
 
-    def select(self, start: int, end: int) -> None:
-        is_ahead = self.look()["selection"][0] < start
-        while True:
-            a, b = before = self.look()["selection"]
-            if not (b <= start if is_ahead else end <= a):
-                break
-            self.press("ArrowDown" if is_ahead else "ArrowUp")
-            if self.look()["selection"] == before:
-                break
-        while (first := self.look()["selection"][0]) != start:
-            self.press("ArrowRight" if first < start else "ArrowLeft")
-        while (last := self.look()["selection"][1]) != end:
-            self.press("Shift+ArrowRight" if last < end else "Shift+ArrowLeft")
-
-    def answer(self) -> int:
-        """Mend the first thing that is asked and shown wrongly, or accept; return the instance."""
-        seen = self.look()
-        truth, shown = self.truth[seen["instance"]], seen["shown"]
-        if seen["asked"]:
-            t = seen["asked"][0]
-            wanted = [_around(truth, own) for own in seen["asked"]]
-            is_right = wanted == [_around(shown, own) for own in seen["asked"]]
-            wrong = [] if is_right and seen["hasSuggestions"] else [_around(truth, t)]
-            a, b, _ = _around(shown, t)
-            if wrong and all(_around(truth, own)[2] == "no entity" for own in range(a, b)):
-                wrong = [(a, b, "no entity")]
-        else:
-            false = [(a, b) for a, b, _ in shown if all(d <= a or b <= c for c, d, _ in truth)]
-            wrong = sorted({*truth} - {*shown} | {(a, b, "no entity") for a, b in false})
-        if wrong:
-            self.select(*wrong[0][:2])
-        self.press(seen["keys"][wrong[0][2]] if wrong else "Enter")
-        return seen["instance"]
-
-
-def _around(found: list[Span], t: int) -> Span:
-    return next((span for span in found if span[0] <= t < span[1]), (t, t + 1, "no entity"))
+    def mistakes(self, seen: dict, wanted: set[Span]) -> list[Span]:
+        """What is missing, which may replace a false span, and then the false spans."""
+        shown = set(map(tuple, seen["marks"]))
+        return sorted(wanted - shown) + [(a, b, "no entity") for a, b, _ in sorted(shown - wanted)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--unit", default="span", choices=["span", "instance"])
     parser.add_argument("--sentences", type=int, default=100)
     parser.add_argument("--encoder")
     options = parser.parse_args()
-    corpus = load_wikigold()
-    cells = [OPEN.format(**vars(options)), 'learner.export("out.jsonl", predict=False)']
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        lines = "".join(f"{' '.join(tokens)}\n" for tokens in corpus.tokens)
-        (folder / "news.txt").write_text(lines, encoding="utf-8")
-        with jupyter_lab(folder, cells) as lab:
+        truth = write_articles(articles := Path(name) / "articles")
+        corpus = al.read(articles, tokenizer="words", sentences=True)
+        with jupyter_lab(Path(name), [OPEN.format(**vars(options))]) as lab:
             lab.run(0)
             lab.focus()
-            person, read = Person(lab, [spans(labels) for labels in corpus.y]), set[int]()
-            while len(read | {person.look()["instance"]}) <= options.sentences:
-                read.add(person.answer())
-            lab.run(1)
-        given = al.read(folder / "out.jsonl").given
-    pairs = [pair for rows in zip(given, corpus.y, strict=True) for pair in zip(*rows, strict=True)]
-    pairs = [(ours, true) for ours, true in pairs if ours is not None]
-    entities, total = sum(len(spans(labels)) for labels in given), person.keys.total()
-    print(f"{len(read)} sentences, {entities} entities, {len(pairs)} words labelled")
-    print(f"{sum(ours != true for ours, true in pairs)} of them differ from WikiGold")
-    print(f"{total} keystrokes, {total / entities:.1f} for each entity: {dict(person.keys)}")
+            person = Person(lab, corpus, truth)
+            while len(person.sentences) < options.sentences:
+                person.answer()
+            saved = set(map(tuple, lab.value(SAVED)))
+    n, total = len(person.sentences), sum(person.passages.elements())
+    print(f"{n} sentences in {person.passages.total()} passages; {person.passages[1]} took one key")
+    print(f"{len(saved)} entities, of which {len(saved ^ person.meant)} differ from WikiGold's")
+    print(
+        f"{total} keys: {total / n:.1f} for each sentence, {total / len(saved):.2f} for each entity"
+    )
+    print(f"corrections by the keys that they took: {dict(sorted(person.mends.items()))}")
 
 
 if __name__ == "__main__":

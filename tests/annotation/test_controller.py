@@ -54,7 +54,11 @@ class User:
         """Save the whole passage with these spans, or else as it is shown."""
         marks = [mark[:3] for mark in self.view["marks"]]
         if spans:
-            free = [p for p in range(len(self.view["words"])) if not any(a <= p < b for a, b, _ in spans)]
+            free = [
+                p
+                for p in range(len(self.view["words"]))
+                if not any(a <= p < b for a, b, _ in spans)
+            ]
             marks = [(a, b, self.view["names"].index(name)) for a, b, name in spans]
             marks += [(p, p + 1, self.view["nothing"]) for p in free]
         return self.do("save", marks=marks)
@@ -156,7 +160,9 @@ def test_without_a_basis_nothing_is_suggested_and_types_have_no_prefix():
     assert user.learner.y[0] == ["O"] * 7
 
 
-@pytest.mark.parametrize("text", ["Ada King lives in St . Louis now . " * 20, "Eva Li saw Bo " * 40])
+@pytest.mark.parametrize(
+    "text", ["Ada King lives in St . Louis now . " * 20, "Eva Li saw Bo " * 40]
+)
 def test_the_windows_of_a_long_instance_cover_it_and_cut_no_span(text):
     user, shown = names(0, unit="instance", text=text), {}
     while user.view["instance"] == 0:
@@ -266,7 +272,9 @@ def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeyp
     assert (user.view["kind"], reply["note"][:17]) == ("ask", "The audit is done")
     report = user.learner.report()
     score, *notes = user.status["measure"]
-    assert score.startswith("F1 {:.0f} (95% interval {:.0f} to {:.0f})".format(*100 * np.array(report.f1)))
+    assert score.startswith(
+        "F1 {:.0f} (95% interval {:.0f} to {:.0f})".format(*100 * np.array(report.f1))
+    )
     assert notes == report.notes
     rows = user.do("errors", count=50)["rows"]
     assert [row["instance"] for row in rows] == report.errors["instance"].tolist()
@@ -289,12 +297,18 @@ def test_a_review_offers_the_models_opinion_and_leaves_a_mend_alone(unit):
     assert (user.view["kind"], user.view["left"]) == ("review", 2)
     assert [own["name"] for own in user.view["opinions"]] == ["the model"]
     user.save((0, 2, "PER"), (4, 6, "LOC")) if unit == "instance" else user.pick("LOC", 4, 6)
-    assert (user.view["isDone"] or user.view["kind"] == "ask", learner.y[0][4:6]) == (True, ADA[4:6])
+    assert (user.view["isDone"] or user.view["kind"] == "ask", learner.y[0][4:6]) == (
+        True,
+        ADA[4:6],
+    )
 
 
 def merged(folder, unit):
     """Two people differ about both names, and nothing else is left to ask."""
-    tagger, corpus = al.Tagger(["PER", "LOC"]), al.read([["Ada", "King", "lives", "in", "New", "York", "."]])
+    tagger, corpus = (
+        al.Tagger(["PER", "LOC"]),
+        al.read([["Ada", "King", "lives", "in", "New", "York", "."]]),
+    )
     for name, kind in {"Ana": "PER", "Bo": "LOC"}.items():
         with al.ActiveLearner(tagger, corpus, name=name, path=folder / name) as learner:
             for span in (0, 2, kind), (2, 4, "O"), (4, 6, kind), (6, 7, "O"):
@@ -368,7 +382,9 @@ def test_each_structure_is_answered_in_its_view_and_found_in_the_history(name, t
         assert (user.view["view"], user.view["hasText"]) == (name, True)
         (start, end), i = user.view["target"], user.view["instance"]
         t = end * (end - 1) // 2 + start if name == "phrases" else user.view["variables"][0] + start
-        choices = Choices.of(template.structure, {"target": text.target[i]} if name == "links" else None)
+        choices = Choices.of(
+            template.structure, {"target": text.target[i]} if name == "links" else None
+        )
         assert "error" not in user.pick(choices.name(text.y[i][t]))
     assert user.learner.y == text.y
     word = {"roles": "wanted", "phrases": "old ferry", "links": "gato", "documents": "bake"}[name]
@@ -380,7 +396,12 @@ def test_each_structure_is_answered_in_its_view_and_found_in_the_history(name, t
 @pytest.mark.parametrize(
     ("name", "first", "second", "said"),
     [
-        ("links", ("gato", 1, 2), ("gato", 2, 3), "“white” and “cat” cannot both be linked to “gato”"),
+        (
+            "links",
+            ("gato", 1, 2),
+            ("gato", 2, 3),
+            "“white” and “cat” cannot both be linked to “gato”",
+        ),
         ("phrases", ("NP", 0, 3), ("VP", 2, 4), "“The old ferry” and “ferry left” would cross"),
     ],
 )
@@ -393,7 +414,9 @@ def test_a_clash_is_told_in_the_words_of_the_text(name, first, second, said, tmp
 
 def test_a_treebanks_brackets_show_as_brackets():
     words = [["-LRB-", "Bo", "-RRB-"]]
-    learner = al.ActiveLearner(al.Perceptron(al.Tree(["NP"])), [al.span_features(*words)], text=words)
+    learner = al.ActiveLearner(
+        al.Perceptron(al.Tree(["NP"])), [al.span_features(*words)], text=words
+    )
     assert User(learner).view["words"] == ["(", "Bo", ")"]
 
 

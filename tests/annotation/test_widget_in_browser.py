@@ -98,7 +98,10 @@ def test_a_sentence_is_marked_and_its_history_changed_by_keyboard_alone(lab):
     lab.press("p", "Enter", ".")
     expect(lab.part("prompt")).to_have_text("Nothing is left to ask.")
     expect(lab.part("spans")).to_have_text("2 spans given: PER 1, ORG 0, LOC 1")
-    assert [spans(y) for y in saved(lab)] == [[(0, left, "PER"), (left + 1, len(key) - 1, "LOC")], []]
+    assert [spans(y) for y in saved(lab)] == [
+        [(0, left, "PER"), (left + 1, len(key) - 1, "LOC")],
+        [],
+    ]
 
 
 def test_the_mouse_alone_will_do_and_the_buttons_stay_put(lab):
@@ -150,7 +153,9 @@ def test_an_answer_waits_for_a_busy_kernel_and_other_inputs_wait_or_are_refused(
     show(lab, "show(names('Bo sings', 'Finn Hale sings'), (0, [0]), (1, [0]))")
     slow = "with learner._session.lock:\n  open('busy', 'w').close()\n"
     slow += "  while os.path.exists('busy'): __import__('time').sleep(0.05)"
-    lab.notebook(f"panel.sessionContext.session.kernel.requestExecute({json.dumps({'code': slow})})")
+    lab.notebook(
+        f"panel.sessionContext.session.kernel.requestExecute({json.dumps({'code': slow})})"
+    )
     while not (folder / "busy").exists():
         lab.page.wait_for_timeout(20)
     lab.type("p", "Enter", "l", "Shift+ArrowRight")
@@ -259,7 +264,10 @@ def test_each_structure_has_its_view(lab, name, variable, question, beside, answ
     expect(lab.part("passage")).to_contain_text(beside)
     lab.click(answer)
     y = saved(lab)[0]
-    assert (y[variable], lab.value("learner.sources")[0].count("given")) == (label, 1 + (name != "documents"))
+    assert (y[variable], lab.value("learner.sources")[0].count("given")) == (
+        label,
+        1 + (name != "documents"),
+    )
 
 
 def test_a_phrase_takes_the_place_of_those_that_it_crosses(lab):
@@ -316,7 +324,9 @@ def promised(seen, key, y):
         if a < end and start < b:
             y[i][a:b] = [None] * (b - a)
     n = end - start
-    y[i][start:end] = {None: [None] * n, "no entity": ["O"] * n}.get(name) or span_labels([(0, n, name)], n)
+    y[i][start:end] = {None: [None] * n, "no entity": ["O"] * n}.get(name) or span_labels(
+        [(0, n, name)], n
+    )
     return y
 
 

@@ -40,7 +40,9 @@ class Status:
         counts = f"{given:,} labelled, {inferred:,} inferred, {skipped:,} skipped of {total:,}"
         kinds = {} if choices.are_fixed else session.span_counts()
         return {
-            "spans": [(choices.names.get(x, str(x)), n) for x, n in kinds.items() if x != choices.nothing],
+            "spans": [
+                (choices.names.get(x, str(x)), n) for x, n in kinds.items() if x != choices.nothing
+            ],
             "counts": counts,
             "share": (given + inferred) / total,
             "conflicts": len(session.conflicts(skipped=True)),
@@ -83,7 +85,9 @@ def measure(session: Session, report: Report | None) -> list[str]:
         return [_NO_AUDIT + spot_checks(session)]
     basis = f"{report.instances:,} audited instance{'s' * (report.instances != 1)}"
     scores = (*report.f1, report.precision[0], report.recall[0])
-    f1, low, high, precision, recall = ("unknown" if pd.isna(x) else f"{100 * x:.0f}" for x in scores)
+    f1, low, high, precision, recall = (
+        "unknown" if pd.isna(x) else f"{100 * x:.0f}" for x in scores
+    )
     said = f"F1 {f1} (95% interval {low} to {high}), precision {precision}, recall {recall}"
     if pd.isna(report.f1[0]):
         said = f"No score, as neither you nor the model found any {report.measure}"
@@ -135,7 +139,9 @@ def _answered(session: Session, word: str, label: str) -> Iterator[View]:
             continue
         if i >= len(data.lengths) or (i, variables[-1]) in seen:
             continue
-        if not data.scenes[i] and word not in _folded("".join(data.words(i, range(data.lengths[i])))):
+        if not data.scenes[i] and word not in _folded(
+            "".join(data.words(i, range(data.lengths[i])))
+        ):
             continue
         while left := [t for t in variables if (i, t) not in seen]:
             passage, row = _listed(session, i, left[0])

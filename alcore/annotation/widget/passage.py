@@ -87,21 +87,30 @@ class Passage:
         """Refuse, in the words of the text, labels that the structure cannot have together."""
 
     def _text(self) -> View:
-        i, corpus, first, last = self.instance, self.data.text, self.variables[0], self.variables[-1]
+        i, corpus, first, last = (
+            self.instance,
+            self.data.text,
+            self.variables[0],
+            self.variables[-1],
+        )
         words, n = self.data.words(i, self.variables), self.data.lengths[i]
         place = f"instance {i}" + f", words {first + 1} to {last + 1} of {n}" * (len(words) < n)
         if corpus is None or self.scene:
             return {"words": words, "place": place}
         origin = corpus.origins[i]
         text = origin.document.text
-        offsets = [(origin.start + a, origin.start + b) for a, b in corpus.offsets[i][first : last + 1]]
+        offsets = [
+            (origin.start + a, origin.start + b) for a, b in corpus.offsets[i][first : last + 1]
+        ]
         start, end = offsets[0][0], offsets[-1][1]
         before, after = text[max(start - _AROUND, 0) : start], text[end : end + _AROUND]
         is_last = end + _AROUND >= len(text)
         return {
             "words": words,
             "gaps": ["", *(text[a:b] for (_, a), (b, _) in pairwise(offsets)), ""],
-            "before": before.strip() if start <= _AROUND else "…" + re.sub(r"^\S{,20}\s", "", before),
+            "before": before.strip()
+            if start <= _AROUND
+            else "…" + re.sub(r"^\S{,20}\s", "", before),
             "after": after.strip() if is_last else re.sub(r"\s\S{,20}$", "", after) + "…",
             "document": "" if origin.document.id == i else str(origin.document.id),
             "place": place,

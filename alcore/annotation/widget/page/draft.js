@@ -74,7 +74,8 @@ export class Draft {
 
   // What Enter saves: the whole passage, or the selection with the one label that it shows.
   get answer() {
-    if (this.view.isWhole) return this.marks.some(({ choice }) => choice === null) ? [] : this.marks;
+    if (this.view.isWhole)
+      return this.marks.some(({ choice }) => choice === null) ? [] : this.marks;
     const [start, end] = this.selection;
     const isIn = (mark) =>
       this.view.view === "phrases"

@@ -13,7 +13,8 @@ const TABS = [
   ["history", "History", "/", "Find your answers, and change them"],
 ];
 const HELP = "To select, press the keys under the first and the last word, or drag. Esc leaves.";
-const NO_TEXT = "Positions stand for the text, as there is none. Give it to ActiveLearner as text=.";
+const NO_TEXT =
+  "Positions stand for the text, as there is none. Give it to ActiveLearner as text=.";
 const PARTS = "place passage prompt verdict opinions labels waiting error note status";
 
 export class Panel {
@@ -39,7 +40,9 @@ export class Panel {
       make("b", "alcore-hint", "Click here to use the keys"),
     );
     const spoken = described(make("div", "", prompt, verdict), { "aria-live": "polite" });
-    const messages = described(make("div", "alcore-messages", waiting, error, note), { role: "alert" });
+    const messages = described(make("div", "alcore-messages", waiting, error, note), {
+      role: "alert",
+    });
     this.card = make("div", "alcore-card", place, passage, spoken, opinions);
     this.answers = make("div", "alcore-answers", labels, actions);
     labels.classList.add("alcore-buttons");
@@ -70,7 +73,11 @@ export class Panel {
       return prompt.replaceChildren(make("b", "", "Nothing is left to ask."));
     }
     const title = titleOf(view) && make("span", "alcore-badge", titleOf(view));
-    place.replaceChildren(title, make("bdi", "", plain(placeOf(view))), view.hasText ? "" : NO_TEXT);
+    place.replaceChildren(
+      title,
+      make("bdi", "", plain(placeOf(view))),
+      view.hasText ? "" : NO_TEXT,
+    );
     const agree = ({ name, key, marks }, j) => {
       const take = this.offer(key, `Agree with ${name}`, { do: "agree", choice: j });
       return make("div", "", take, " ", ...told(view, asMarks(marks)));
@@ -80,7 +87,10 @@ export class Panel {
       const node = this.offer(view.keys[choice], name, { do: "label", choice });
       return described(coloured(node, view, choice), { "data-choice": choice });
     });
-    labels.replaceChildren(...choices, view.canAdd ? this.offer("+", "Add a type", { do: "tab", tab: "add" }) : "");
+    labels.replaceChildren(
+      ...choices,
+      view.canAdd ? this.offer("+", "Add a type", { do: "tab", tab: "add" }) : "",
+    );
     labels.dir = view.view === "links" ? direction(view.names.slice(0, -1)) : "ltr";
     this.drawMarks(draft);
   }
@@ -90,9 +100,11 @@ export class Panel {
     this.text = drawText(view, draft.marks);
     this.text.classList.toggle("single", !view.isWhole);
     this.words = [...this.text.querySelectorAll(".alcore-word")];
-    if (view.view !== "documents") this.words.forEach((node, p) => (node.dataset.key = view.wordKeys[p] ?? ""));
+    if (view.view !== "documents")
+      this.words.forEach((node, p) => (node.dataset.key = view.wordKeys[p] ?? ""));
     if (!view.isWhole || view.kind === "review") highlight(this.text, "asked", view.target);
-    const line = (className, ...parts) => described(make("div", className, ...parts), { dir: this.text.dir });
+    const line = (className, ...parts) =>
+      described(make("div", className, ...parts), { dir: this.text.dir });
     const [name, subject] = view.heading ?? [];
     const { passage, labels } = this.parts;
     passage.replaceChildren(

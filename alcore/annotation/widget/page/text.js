@@ -20,8 +20,10 @@ export function drawnMarks(view, marks) {
   for (const mark of own.sort((a, b) => a.start - b.start || b.end - a.end)) {
     const last = drawn.at(-1);
     const isRun = view.view === "words" && (!view.areTypes || mark.choice === null);
-    if (!(isRun && last?.end === mark.start && last.choice === mark.choice)) drawn.push({ ...mark });
-    else Object.assign(last, { end: mark.end }, mark.state === "given" ? {} : { state: mark.state });
+    if (!(isRun && last?.end === mark.start && last.choice === mark.choice))
+      drawn.push({ ...mark });
+    else
+      Object.assign(last, { end: mark.end }, mark.state === "given" ? {} : { state: mark.state });
   }
   return drawn;
 }
@@ -82,7 +84,7 @@ export function drawText(view, marks) {
 
   function run(start, end) {
     const nodes = [];
-    for (let p = start; p < end; ) {
+    for (let p = start; p < end;) {
       const mark = waiting[0]?.start === p ? waiting.shift() : undefined;
       nodes.push(...(p > start ? [gap(p)] : []), mark ? marked(mark) : word(p));
       p = mark?.end ?? p + 1;
@@ -98,7 +100,9 @@ export function drawText(view, marks) {
 export function highlight(text, className, [start, end]) {
   for (const node of text.querySelectorAll(".alcore-word, .alcore-gap")) {
     const { position, before } = node.dataset;
-    const isInside = position ? start <= position && position < end : start < before && before < end;
+    const isInside = position
+      ? start <= position && position < end
+      : start < before && before < end;
     node.classList.toggle(className, isInside);
   }
 }

@@ -28,8 +28,10 @@ const MOVES = {
 const REFUSALS = {
   early: "Not saved: that came before you could see this passage. Look, and answer again.",
   busy: "That input was not used: it came while the kernel had yet to reply to the one before.",
-  unseen: "Not saved: some of the text was out of view. Answer again, or zoom out if it does not fit.",
-  edited: "Your corrections are not saved yet. Save them with Enter, or undo them, before you leave.",
+  unseen:
+    "Not saved: some of the text was out of view. Answer again, or zoom out if it does not fit.",
+  edited:
+    "Your corrections are not saved yet. Save them with Enter, or undo them, before you leave.",
 };
 
 function actionOf(key, view) {
@@ -137,7 +139,8 @@ function render({ model, el }) {
   function input(action, event) {
     const { tab, choice } = action;
     if (tab in FORMS) return showFinder(tab);
-    if (tab) return finder.form && tab === view.tab ? showFinder() : leave({ do: "switch", tab }, event);
+    if (tab)
+      return finder.form && tab === view.tab ? showFinder() : leave({ do: "switch", tab }, event);
     if (action.do === "undo") return kernel.inTurn(() => undo(event));
     if (kernel.isBusy) return refuse(REFUSALS.busy);
     if (view.isDone) return say("note", "There is no question to answer.");

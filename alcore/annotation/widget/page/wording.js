@@ -41,7 +41,8 @@ export function prompt({ view, selection }) {
   const words = quoted(wordsOf(view, ...selection));
   const aside = (...parts) => make("span", "alcore-faint", ...parts);
   const target = quoted(wordsOf(view, ...view.target));
-  const task = view.kind === "review" ? ["Is your answer about ", ...target, " right?"] : [view.instruction];
+  const task =
+    view.kind === "review" ? ["Is your answer about ", ...target, " right?"] : [view.instruction];
   if (view.isWhole) return [make("b", "", ...task), aside(" Selected: ", ...words)];
   const question = make("b", "", ...QUESTIONS[view.view](words, view));
   if (`${selection}` === `${view.target}`) return [question];
@@ -65,11 +66,15 @@ export function statusLines(progress) {
   const { spans, counts, share, log, busy, measure, advice } = progress;
   const total = spans.reduce((sum, [, n]) => sum + n, 0);
   const shown = spans.filter(([, n]) => n || spans.length < 13);
-  const each = shown.map(([name, n], j) => make("span", "", j ? ", " : ": ", make("bdi", "", name), ` ${n}`));
+  const each = shown.map(([name, n], j) =>
+    make("span", "", j ? ", " : ": ", make("bdi", "", name), ` ${n}`),
+  );
   const bar = described(make("progress", ""), { "aria-label": "Share labelled", value: share });
   const [score, ...caveats] = measure;
   return [
-    spans.length ? make("div", "alcore-spans", `${total} span${total === 1 ? "" : "s"} given`, ...each) : "",
+    spans.length
+      ? make("div", "alcore-spans", `${total} span${total === 1 ? "" : "s"} given`, ...each)
+      : "",
     make("div", "alcore-measure", score, busy ? " · retraining…" : ""),
     ...[...caveats, advice].map((line) => make("div", "", line)),
     make("div", "", bar, `${counts} · saved in ${log}`),
