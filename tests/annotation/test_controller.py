@@ -67,7 +67,7 @@ class User:
         return self.pick(GOLD[self.view["instance"]][self.view["target"][0]])
 
     def history(self, word="", label=""):
-        return self.do("history", word=word, label=label, count=50)["rows"]
+        return self.do("history", word=word, label=label)["rows"]
 
 
 def citations(*rules, pool=X, y=None, text=TOKENS, check_every=None, **options):
@@ -255,12 +255,14 @@ def test_undo_takes_back_every_kind_of_answer():
     assert user.do("undo")["note"] == "There is nothing to undo."
 
 
-@pytest.mark.parametrize("is_fitted", [False, True])
-def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeypatch, is_fitted):
+@pytest.mark.parametrize("fitted", [None, "Tagger", "Perceptron"])
+def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeypatch, fitted):
     monkeypatch.setattr(agenda, "BATCH", 3)
     user = names()
-    if is_fitted:
-        user = User(al.ActiveLearner(user.learner.model, al.read(SENTENCES[40:60])))
+    if fitted:
+        plain = model(labels=IOB2).fit([*map(al.token_features, SENTENCES[:20])], NAMES[:20])
+        template = user.learner.model if fitted == "Tagger" else plain
+        user = User(al.ActiveLearner(template, al.read(SENTENCES[40:60])))
     user.do("switch", tab="audit")
     user.do("undo")
     assert (user.view["kind"], user.learner.audit()) == ("ask", [])
@@ -276,7 +278,7 @@ def test_an_audit_has_no_suggestions_and_gives_the_measure_of_the_report(monkeyp
         "F1 {:.0f} (95% interval {:.0f} to {:.0f})".format(*100 * np.array(report.f1))
     )
     assert notes == report.notes
-    rows = user.do("errors", count=50)["rows"]
+    rows = user.do("errors")["rows"]
     assert [row["instance"] for row in rows] == report.errors["instance"].tolist()
 
 

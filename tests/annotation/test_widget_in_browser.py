@@ -126,7 +126,7 @@ def test_a_paragraph_comes_a_window_at_a_time_and_only_that_is_saved_or_skipped(
     assert lab.part("passage").evaluate("box => box.scrollHeight === box.clientHeight")
     lab.press("Enter", ".")
     third = lab.look()
-    expect(lab.part("around").first).to_contain_text("week 9, Eva Li wrote from Lima.")
+    expect(lab.part("before")).to_contain_text("week 9, Eva Li wrote from Lima.")
     lab.press("Enter")
     assert saved(lab)[0] == as_shown(first) + [None] * 50 + as_shown(third) + [None] * 250
     expect(lab.part("status")).to_contain_text("50 skipped")

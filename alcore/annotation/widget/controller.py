@@ -129,10 +129,10 @@ class Controller:
                 session.add_labels(Choices.of(session.structure).new_labels(name.strip()))
                 self._catch_up()
                 return {"note": f"“{name.strip()}” is added. Search finds passages for it."}
-            case {"do": "history", "word": word, "label": label, "count": count}:
-                return panels.history(session, word, label, count)
-            case {"do": "errors", "count": count}:
-                return self._status.errors(count)
+            case {"do": "history", "word": word, "label": label}:
+                return panels.history(session, word, label)
+            case {"do": "errors"}:
+                return self._status.errors()
             case _:
                 return {}
         return {"note": self._advance()}
@@ -170,7 +170,7 @@ class Controller:
         """Show the task that is first now, and return the agenda's note."""
         self._screen = None
         task, note = self._agenda.current()
-        self._screen = task and Screen(self._session, task, self.queue.round, draft)
+        self._screen = Screen(self._session, task, self.queue.round, draft) if task else None
         self._serial += 1
         return note
 

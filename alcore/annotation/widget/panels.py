@@ -16,6 +16,7 @@ from alcore.selection import stopping
 
 RECENT = 30  # spot checks that are counted: earlier ones were put to a worse model
 FEWEST = 5
+ROWS = 200  # of a list
 _NO_AUDIT = "No measure yet: answer an audit to get one"
 _BIASED = "Mend only slips of your own: giving way to the model here flatters its score."
 
@@ -52,12 +53,12 @@ class Status:
             "log": session.path.name if session.path else "",
         }
 
-    def errors(self, count: int) -> View:
-        """The first so many mistakes of the model that the measure is about."""
+    def errors(self) -> View:
+        """The mistakes of the model that the measure is about."""
         if self._report is None:
             return {"rows": [], "caption": f"{_NO_AUDIT}."}
         errors, rows = self._report.errors, []
-        for error in errors.head(count).itertuples():
+        for error in errors.head(ROWS).itertuples():
             passage, row = _listed(self._session, int(error.instance), int(error.first))
             note = error.error.capitalize()
             if not pd.isna(error.predicted_text):
@@ -65,8 +66,7 @@ class Status:
                 note += f": the model has “{error.predicted_text}” as {name}"
             last = min(error.stop - 1, passage.variables[-1])
             rows.append(row | {"note": note, "target": passage.positions(error.first, last)})
-        caption = f"{len(errors):,} error{'s' * (len(errors) != 1)} in the audit. {_BIASED}"
-        return {"rows": rows, "hasMore": len(errors) > count, "caption": caption}
+        return {"rows": rows, "caption": f"Errors: {len(rows)} of {len(errors):,}. {_BIASED}"}
 
 
 def advice(rule: stopping.StoppingRule) -> str:
@@ -118,21 +118,19 @@ def spot_checks(session: Session) -> str:
     return f". In spot checks, {sum(right)} of {len(right)} suggested labels were right"
 
 
-def history(session: Session, word: str, label: str, count: int) -> View:
-    """The `count` latest answered passages with a word, a label, or that label on that word."""
-    rows = list(islice(_answered(session, _folded(word), label), count + 1))
+def history(session: Session, word: str, label: str) -> View:
+    """The latest answered passages with a word, a label, or that label on that word."""
+    rows = list(islice(_answered(session, _folded(word), label), ROWS))
     choices = Choices.of(session.structure)
-    n, has_more = min(len(rows), count), len(rows) > count
     return {
-        "rows": rows[:count],
-        "hasMore": has_more,
-        "caption": f"{'The latest ' * has_more}{n} passage{'s' * (n != 1)}",
+        "rows": rows,
+        "caption": f"{'The latest passages' if len(rows) == ROWS else 'Passages'}: {len(rows)}",
         "labels": [] if "target" in (session.data.scenes[0] or {}) else [*choices.names.values()],
     }
 
 
 def _answered(session: Session, word: str, label: str) -> Iterator[View]:
-    data, seen = session.data, set()
+    data, seen = session.data, set[tuple[int, int]]()
     for record in session.actions():
         i, variables = record["instance"], record["variables"]
         if record["undone"] or record["event"] == "audit" or not variables:

@@ -73,7 +73,7 @@ class Passage:
 
     def drawn(self) -> View:
         """The `words`, with the `gaps` before, between and after them, and what stands around."""
-        view = {
+        view: View = {
             "view": self.view,
             "instance": self.instance,
             "names": list(self.choices.names.values()),

@@ -3,7 +3,6 @@ import { button, described, make, plain } from "./dom.js";
 import { asMarks, drawText, highlight } from "./text.js";
 import { placeOf } from "./wording.js";
 
-const ROWS = 30; // at a time
 export const FORMS = {
   history: { field: "Search your answers", isList: true },
   errors: { isList: true },
@@ -27,8 +26,8 @@ export class Finder {
     [this.kernel, this.leave] = [kernel, leave];
     const fields = [this.#word, this.#label, this.#submit, this.#caption];
     this.node.append(make("div", "alcore-buttons", ...fields), this.#list);
-    this.#word.addEventListener("input", () => this.#fetch(ROWS));
-    this.#label.addEventListener("change", () => this.#fetch(ROWS));
+    this.#word.addEventListener("input", () => this.#fetch());
+    this.#label.addEventListener("change", () => this.#fetch());
   }
 
   open() {
@@ -39,7 +38,7 @@ export class Finder {
     this.#label.hidden = this.form !== "history";
     this.#submit.replaceChildren(submit ? button("Enter", submit, (e) => this.#choose(e)) : "");
     this.#word.focus({ preventScroll: true });
-    this.#fetch(ROWS);
+    this.#fetch();
   }
 
   // Says whether the key is used. It waits for the list, so it never chooses from the one before.
@@ -68,25 +67,24 @@ export class Finder {
     this.#list.children[this.#current]?.scrollIntoView({ block: "nearest" });
   }
 
-  #fetch(count) {
+  #fetch() {
     const number = ++this.#asked;
-    const request = { do: this.form, word: this.#word.value, label: this.#label.value, count };
+    const request = { do: this.form, word: this.#word.value, label: this.#label.value };
     this.#list.replaceChildren();
     this.#caption.textContent = "";
     if (!FORMS[this.form].isList) return;
-    const draw = (reply) => number === this.#asked && this.#draw(reply, count);
+    const draw = (reply) => number === this.#asked && this.#draw(reply);
     this.kernel.inTurn(() => number === this.#asked && this.kernel.send(request, draw));
   }
 
-  #draw({ rows = [], labels = [], hasMore, caption, error }, count) {
+  #draw({ rows = [], labels = [], caption, error }) {
     if (this.#label.length !== labels.length + 1) {
       const options = labels.map((name) => new Option(name, name));
       this.#label.replaceChildren(new Option("Any label", ""), ...options);
     }
-    const more = hasMore ? [button("", "Show more", () => this.#fetch(count + ROWS))] : [];
-    this.#list.replaceChildren(...rows.map((row) => this.#row(row)), ...more);
+    this.#list.replaceChildren(...rows.map((row) => this.#row(row)));
     this.#caption.textContent = error ?? caption;
-    this.#point(count - ROWS);
+    this.#point(0);
   }
 
   #row(row) {

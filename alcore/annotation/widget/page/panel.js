@@ -13,41 +13,42 @@ const TABS = [
   ["history", "History", "/", "Find your answers, and change them"],
 ];
 const HELP = "To select, press the keys under the first and the last word, or drag. Esc leaves.";
+const HINT = "Click here to use the keys";
 const NO_TEXT =
   "Positions stand for the text, as there is none. Give it to ActiveLearner as text=.";
-const PARTS = "place passage prompt verdict opinions labels waiting error note status";
+const ACTION_BUTTONS = [
+  ["Enter", "Save", "save"],
+  [".", "Skip", "skip"],
+  ["Backspace", "Undo", "undo"],
+  ["Delete", "Clear", "clear"],
+];
 
 export class Panel {
-  parts = Object.fromEntries(PARTS.split(" ").map((name) => [name, make("div", `alcore-${name}`)]));
+  parts = {};
 
   // `input(action, event)` hears of each click on a button.
   constructor(input, finder) {
-    const { place, passage, prompt, verdict, opinions, labels, status } = this.parts;
-    const { waiting, error, note } = this.parts;
+    const part = (name, ...inside) => (this.parts[name] = make("div", `alcore-${name}`, ...inside));
     this.finder = finder;
     this.offer = (key, name, action) => button(key, name, (event) => input(action, event));
     this.tabs = TABS.map(([tab, name, key, title]) =>
       described(this.offer(key, name, { do: "tab", tab }), { title, "data-tab": tab }),
     );
-    const actions = make(
+    const actions = ACTION_BUTTONS.map(([key, name, kind]) => this.offer(key, name, { do: kind }));
+    const help = [make("span", "alcore-help", HELP), make("b", "alcore-hint", HINT)];
+    const passage = part("passage", part("heading"), part("before"), part("line"), part("after"));
+    const spoken = part("spoken", part("prompt"), part("verdict"));
+    this.root = make(
       "div",
-      "alcore-buttons alcore-actions",
-      this.offer("Enter", "Save", { do: "save" }),
-      this.offer(".", "Skip", { do: "skip" }),
-      this.offer("Backspace", "Undo", { do: "undo" }),
-      this.offer("Delete", "Clear", { do: "clear" }),
-      make("span", "alcore-faint alcore-help", HELP),
-      make("b", "alcore-hint", "Click here to use the keys"),
+      "alcore",
+      part("head", ...this.tabs),
+      part("card", part("place"), passage, spoken, part("opinions")),
+      finder.node,
+      described(part("messages", part("waiting"), part("error"), part("note")), { role: "alert" }),
+      part("answers", part("labels"), part("actions", ...actions, ...help)),
+      part("status"),
     );
-    const spoken = described(make("div", "", prompt, verdict), { "aria-live": "polite" });
-    const messages = described(make("div", "alcore-messages", waiting, error, note), {
-      role: "alert",
-    });
-    this.card = make("div", "alcore-card", place, passage, spoken, opinions);
-    this.answers = make("div", "alcore-answers", labels, actions);
-    labels.classList.add("alcore-buttons");
-    const head = make("div", "alcore-head", ...this.tabs);
-    this.root = make("div", "alcore", head, this.card, finder.node, messages, this.answers, status);
+    spoken.ariaLive = "polite";
     described(this.root, {
       role: "application",
       "aria-label": "Labelling",
@@ -57,41 +58,45 @@ export class Panel {
     });
   }
 
+  say(part, ...words) {
+    this.parts[part].replaceChildren(...words);
+  }
+
   // The tabs, and either the question or the finder.
   drawFrame(view) {
     const { form } = this.finder;
     this.finder.node.hidden = !form;
-    this.card.hidden = this.answers.hidden = Boolean(form);
+    this.parts.card.hidden = this.parts.answers.hidden = Boolean(form);
     for (const tab of this.tabs) tab.ariaPressed = tab.dataset.tab === (form ?? view.tab ?? "ask");
   }
 
   drawQuestion(view, draft) {
-    const { place, passage, opinions, labels, prompt, verdict } = this.parts;
+    const { passage, answers, labels } = this.parts;
     this.drawFrame(view);
+    passage.hidden = view.isDone;
     if (view.isDone) {
-      for (const node of [place, passage, opinions, labels, verdict]) node.replaceChildren();
-      return prompt.replaceChildren(make("b", "", "Nothing is left to ask."));
+      for (const part of ["place", "opinions", "labels", "verdict"]) this.say(part);
+      return this.say("prompt", make("b", "", "Nothing is left to ask."));
     }
     const title = titleOf(view) && make("span", "alcore-badge", titleOf(view));
-    place.replaceChildren(
-      title,
-      make("bdi", "", plain(placeOf(view))),
-      view.hasText ? "" : NO_TEXT,
-    );
-    const agree = ({ name, key, marks }, j) => {
-      const take = this.offer(key, `Agree with ${name}`, { do: "agree", choice: j });
+    this.say("place", title, make("bdi", "", plain(placeOf(view))), view.hasText ? "" : NO_TEXT);
+    const [name, subject] = view.heading ?? [];
+    this.say("heading", ...(name ? [`${name}: `, make("bdi", "", plain(subject))] : []));
+    for (const part of ["before", "after"]) this.say(part, plain(view[part] ?? ""));
+    const agree = ({ name, key, marks }, choice) => {
+      const take = this.offer(key, `Agree with ${name}`, { do: "agree", choice });
       return make("div", "", take, " ", ...told(view, asMarks(marks)));
     };
-    opinions.replaceChildren(...view.opinions.map(agree));
+    this.say("opinions", ...view.opinions.map(agree));
     const choices = view.names.map((name, choice) => {
       const node = this.offer(view.keys[choice], name, { do: "label", choice });
       return described(coloured(node, view, choice), { "data-choice": choice });
     });
-    labels.replaceChildren(
-      ...choices,
-      view.canAdd ? this.offer("+", "Add a type", { do: "tab", tab: "add" }) : "",
-    );
+    const add = view.canAdd ? this.offer("+", "Add a type", { do: "tab", tab: "add" }) : "";
+    this.say("labels", ...choices, add);
     labels.dir = view.view === "links" ? direction(view.names.slice(0, -1)) : "ltr";
+    if (view.view === "links") passage.append(labels);
+    else answers.prepend(labels);
     this.drawMarks(draft);
   }
 
@@ -99,22 +104,11 @@ export class Panel {
     const { view } = draft;
     this.text = drawText(view, draft.marks);
     this.text.classList.toggle("single", !view.isWhole);
+    this.parts.before.dir = this.parts.after.dir = this.text.dir;
     this.words = [...this.text.querySelectorAll(".alcore-word")];
-    if (view.view !== "documents")
-      this.words.forEach((node, p) => (node.dataset.key = view.wordKeys[p] ?? ""));
+    for (const [p, node] of this.words.entries()) node.dataset.key = view.wordKeys[p] ?? "";
     if (!view.isWhole || view.kind === "review") highlight(this.text, "asked", view.target);
-    const line = (className, ...parts) =>
-      described(make("div", className, ...parts), { dir: this.text.dir });
-    const [name, subject] = view.heading ?? [];
-    const { passage, labels } = this.parts;
-    passage.replaceChildren(
-      name ? make("div", "alcore-heading", `${name}: `, make("bdi", "", plain(subject))) : "",
-      line("alcore-around", plain(view.before ?? "")),
-      this.text,
-      line("alcore-around", plain(view.after ?? "")),
-    );
-    if (view.view === "links") passage.append(labels);
-    else if (!this.answers.contains(labels)) this.answers.prepend(labels);
+    this.say("line", this.text);
     this.drawSelection(draft);
   }
 
@@ -125,8 +119,8 @@ export class Panel {
     const barred = `${selection}` === `${view.target}` ? view.barred : [];
     for (const node of this.parts.labels.children)
       node.classList.toggle("barred", barred.includes(Number(node.dataset.choice)));
-    this.parts.prompt.replaceChildren(...prompt(draft));
-    this.parts.verdict.replaceChildren(...verdict(draft));
+    this.say("prompt", ...prompt(draft));
+    this.say("verdict", ...verdict(draft));
   }
 
   drawProgress(progress) {
@@ -134,14 +128,14 @@ export class Panel {
     const tab = this.tabs.find((own) => own.dataset.tab === "conflict");
     tab.hidden = !progress.conflicts;
     tab.firstChild.textContent = `Conflicts (${progress.conflicts})`;
-    this.parts.status.replaceChildren(...statusLines(progress));
+    this.say("status", ...statusLines(progress));
   }
 
   // Whether the words that an answer is about can be seen. If not, it scrolls to them.
   reveal({ view, selection }) {
     const words = view.isWhole ? this.words : this.words.slice(...selection);
     if (words.every(isVisible)) return true;
-    for (const node of [this.card, this.text]) node.scrollIntoView({ block: "nearest" });
+    for (const node of [this.parts.card, this.text]) node.scrollIntoView({ block: "nearest" });
     return false;
   }
 }

@@ -47,7 +47,7 @@ function actionOf(key, view) {
 function render({ model, el }) {
   const kernel = new Kernel(model, (isBusy, text) => {
     root.ariaBusy = isBusy;
-    say("waiting", text);
+    panel.say("waiting", text);
   });
   const finder = new Finder(kernel, leave);
   const panel = new Panel(input, finder);
@@ -60,14 +60,10 @@ function render({ model, el }) {
   let refused; // the marks that a rule has just refused
   let dragStart;
 
-  function say(part, ...words) {
-    panel.parts[part].replaceChildren(...words);
-  }
-
   // The message stays until a later input has gone to the kernel.
   function refuse(...words) {
     refusedAt = performance.now();
-    say("error", ...words);
+    panel.say("error", ...words);
   }
 
   function withdraw() {
@@ -76,12 +72,12 @@ function render({ model, el }) {
   }
 
   function send(request, event, note = "") {
-    if (event.timeStamp > refusedAt) say("error");
-    say("note");
+    if (event.timeStamp > refusedAt) panel.say("error");
+    panel.say("note");
     isSaving = request.do === "save";
     kernel.send({ ...request, serial: view.serial }, (reply) => {
       isSaving = false;
-      say("note", reply.note || note);
+      panel.say("note", reply.note || note);
       refused = reply.canOverrule ? request.marks : undefined;
       const overrule = refused ? panel.offer("!", "Save it anyway", { do: "overrule" }) : "";
       if (reply.error) refuse(reply.error, " ", overrule);
@@ -143,7 +139,7 @@ function render({ model, el }) {
       return finder.form && tab === view.tab ? showFinder() : leave({ do: "switch", tab }, event);
     if (action.do === "undo") return kernel.inTurn(() => undo(event));
     if (kernel.isBusy) return refuse(REFUSALS.busy);
-    if (view.isDone) return say("note", "There is no question to answer.");
+    if (view.isDone) return panel.say("note", "There is no question to answer.");
     const marks = refused && asMarks(refused);
     withdraw();
     switch (action.do) {
@@ -160,7 +156,9 @@ function render({ model, el }) {
       case "skip":
         return answer(action, event);
       case "overrule":
-        return marks ? save(marks, event, true) : say("note", "There is no rule to overrule.");
+        return marks
+          ? save(marks, event, true)
+          : panel.say("note", "There is no rule to overrule.");
     }
   }
 
@@ -178,8 +176,8 @@ function render({ model, el }) {
       return kernel.inTurn(() => move(step));
     }
     const action = names.map((own) => actionOf(own, view)).find(Boolean);
-    if (!action || finder.form) return say("note", `${name} does nothing here.`);
-    if (event.repeat) return say("note", "A key that is held down counts once.");
+    if (!action || finder.form) return panel.say("note", `${name} does nothing here.`);
+    if (event.repeat) return panel.say("note", "A key that is held down counts once.");
     input(action, event);
   }
 
