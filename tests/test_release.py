@@ -16,6 +16,7 @@ from alcore.study import batch, cli
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASE = json.loads((FIXTURES / "release-1.json").read_bytes())
 CORRECTED = {
+    ("alcore.ActiveLearner.tell", "labels"): "None",  # spans can take their place
     ("alcore.ActiveLearner.export", "predict"): "None",  # which is true where it can be marked
     ("alcore.make_synthetic", "bias"): "False",  # the paper's task has no constant
     ("alcore.study.draw", "bias"): "False",

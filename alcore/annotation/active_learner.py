@@ -44,10 +44,11 @@ class ActiveLearner:
             asks about whole instances, and another learner about variables.
         k: with `unit="variable"`, a question is about up to this many variables of one instance.
         cost: the prices of reading and answering, for the query "value_for_money".
-        path: the answer log. If it exists, the work carries on from it. Without one, answers are
-            kept in memory until `widget` is called.
-        carry_over: if the log is for slightly other data, as after a typo was fixed, move its
-            answers to this data. The old log is kept beside it.
+        path: the answer log. If it exists, the work carries on from it, also if the text is now cut
+            otherwise, in another order, or among more. Without one, answers are kept in memory
+            until `widget` is called.
+        carry_over: let answers follow their passages through edits too, as after a typo was fixed,
+            and open a log of which most is about other text.
         name: who is labelling. The log remembers it, and the next two.
         team: everybody's names. Then only this person's share of the pool is asked about.
         overlap: the part of the pool that the whole team labels; 0.1 unless given.

@@ -19,6 +19,7 @@ from alcore._utils.arrays import Flags, Ints, Label
 from alcore._utils.checks import check_pool, warn
 from alcore._utils.json_lines import Record, as_label, json_line
 from alcore.annotation.log import resuming
+from alcore.annotation.log.anchoring import place
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
 from alcore.annotation.quality import agreement, audit, report, review
@@ -83,20 +84,20 @@ class Session:
         try:
             introduction = resuming.person(*owner, self._history)
             template = with_labels(model, self._history.labels)
-            if not self._history.parts:
-                self._n_parts = 1
-                self._load(template, data, {"event": "data", **data.identity(0)})
-            else:
-                self._history, self._n_parts = resuming.matched(
-                    self._history, data, template.structure.labels, carry_over=carry_over
-                )
-                self._load(template, data, None)
+            resuming.take_up(self._history, data, template.structure.labels, carry_over=carry_over)
+            first = (
+                None
+                if self._history.parts
+                else {"event": "data", **data.identity(), "lots": "letters"}
+            )
+            self._load(template, data, first)
+            if carry_over:
+                self._history.save_anchors()
             if introduction:
                 self._write([introduction])
         except BaseException:
             self._history.close()
             raise
-        self._warn_of_absent_data()
 
     # What there is
 
@@ -122,7 +123,7 @@ class Session:
     def actions(self) -> Iterator[Record]:
         """Copies of the records about instances, latest first, each with `name` and `undone`."""
         history = self._history
-        for record in reversed(history.actions):
+        for record in reversed(history.placed(undone=True)):
             yield {"name": history.name, **record, "undone": record["n"] not in history.standing}
 
     def row(self, i: int) -> Row:
@@ -257,11 +258,9 @@ class Session:
         """Take back the last action; return its instance and variables."""
         with self.lock:
             history = self._history
-            if not history.standing:
+            if not (placed := history.placed()):
                 raise ValueError("there is nothing to undo")
-            records = history.action(next(reversed(history.standing)))
-            if max(record["instance"] for record in records) >= len(self.data.lengths):
-                raise ValueError("the last answer is about added data; pass it to add_data first")
+            records = history.placed(record["n"] for record in history.action(placed[-1]["n"]))
             history.write({"event": "undo", "of": records[0]["n"]})
             self._sheet.follow(records)
             return records[0]["instance"], list(records[0]["variables"])
@@ -280,16 +279,22 @@ class Session:
         with self.lock:
             data, parts, labels = self.data + more, self._history.parts, self.structure.labels
             check_pool(data.lengths, len(labels))
-            identity = more.identity(0)
-            if identity["digest"] in [part["digest"] for part in parts[: self._n_parts]]:
+            identity = more.identity()
+            is_logged = identity["digest"] in [part["digest"] for part in parts]
+            if (
+                is_logged
+                and more.copies(identity["of"]).keys() <= self.data.copies(identity["of"]).keys()
+            ):
                 warn("the pool has this data already, so it is not added")
-            elif parts[self._n_parts :]:
-                _, n_parts = resuming.matched(self._history, data, labels, carry_over=False)
-                self._load(self.template, data, None)
-                self._n_parts = n_parts
-            else:
-                self._load(self.template, data, {"event": "data", **identity})
-                self._n_parts += 1
+                return
+            try:
+                place(self._history, data, labels, edits=False)
+                self._load(
+                    self.template, data, None if is_logged else {"event": "data", **identity}
+                )
+            except BaseException:
+                place(self._history, self.data, labels, edits=False)
+                raise
 
     @contextmanager
     def watching_training_labels(self) -> Iterator[None]:
@@ -307,14 +312,14 @@ class Session:
     def model(self) -> Learner:
         """A copy of the model of the labels so far."""
         with self.lock:
-            resuming.check_nothing_is_missed(self._history)
+            self._check_nothing_is_missed()
             return _detached(self._trained())
 
     def final_model(self) -> Learner:
         """A model of all the labels, the audit's too. The trainer's own never sees those."""
         with self.lock:
             self._check_trainable()
-            resuming.check_nothing_is_missed(self._history)
+            self._check_nothing_is_missed()
             labels = self._sheet.snapshot(self._sheet.given)
             labels = replace(labels, held=np.zeros_like(labels.held))
             return _detached(self._trainer.spare().train(labels))
@@ -377,10 +382,13 @@ class Session:
         with self.lock:
             if (unsaved := self._history).log:
                 return
-            self._history = history = History(path := resuming.usual_path(unsaved))
+            self._history = history = History(
+                path := resuming.usual_path(unsaved, self.data, self.structure.labels)
+            )
             try:
-                lacking = list(resuming.unlogged(unsaved, history))
                 template = with_labels(self.template, history.labels)
+                resuming.take_up(history, self.data, template.structure.labels, carry_over=False)
+                lacking = list(resuming.unlogged(unsaved, history))
                 self._load(template, self.data, None)  # a log that does not fit stays as it is
             except BaseException as error:
                 history.close()
@@ -389,21 +397,17 @@ class Session:
                     message = f"{path} does not fit: {error}; {resuming.way_out(path)}"
                     raise ValueError(message) from None
                 raise
+            history.save_anchors()
             for records in lacking:
                 history.write(*records)
             self._load(template, self.data, None)
-            self._warn_of_absent_data()
 
     def close(self) -> None:
         """Let another session have the log."""
         self._history.close()
 
     def _write(self, records: list[Record]) -> None:
-        """Log records that need no check, as one action. An instance's first quotes its tokens."""
-        firsts = {own["instance"]: own for own in reversed(records) if "instance" in own}
-        for i, first in firsts.items():
-            if not any("context" in record for record in self._history.about(i)):
-                first |= self.data.context(i)
+        """Log records that need no check, as one action."""
         if records:
             self._history.write(*records)
             self._sheet.follow(records)
@@ -437,8 +441,11 @@ class Session:
         return self._trainer.train(self._sheet.snapshot())
 
     def _predictor(self, predict: bool | Learner) -> Learner | None:
-        resuming.check_nothing_is_missed(self._history)
+        self._check_nothing_is_missed()
         return predict if isinstance(predict, Learner) else self._trained() if predict else None
+
+    def _check_nothing_is_missed(self) -> None:
+        resuming.check_nothing_is_missed(self._history, self.data, self.structure.labels)
 
     def _spare_training(self) -> Callable[[Ints], Learner]:
         """A way to fit models to other labels, which leaves the trainer's alone."""
@@ -454,10 +461,6 @@ class Session:
                 "sklearn.base.clone(model), with its training data among X and y; to go on "
                 "predicting with this one, call export(path, predict=model)"
             )
-
-    def _warn_of_absent_data(self) -> None:
-        if absent := sum(part["instances"] for part in self._history.parts[self._n_parts :]):
-            warn(f"{self.path} also covers {absent} added instances; pass them to add_data again")
 
 
 def _detached(model: Learner) -> Learner:

@@ -203,10 +203,8 @@ def test_added_data_resumes_in_parts_or_whole(tmp_path):
         before = learner.y, learner.ask(2)
     with al.ActiveLearner(model(), X, path=path) as whole:
         assert (whole.y, whole.ask(2)) == before
-    with pytest.warns(UserWarning, match="20 added instances"):
+    with pytest.warns(UserWarning, match="1 of its 4 answers .* add_data"):
         parts = al.ActiveLearner(model(), X[:10], path=path)
-    with pytest.raises(ValueError, match="other data"):
-        parts.add_data(X[11:])
     parts.add_data(X[10:])
     with pytest.warns(UserWarning, match="already"):
         parts.add_data(X[10:])
@@ -311,7 +309,8 @@ def test_a_log_tells_pools_apart_by_the_features_of_their_parts(tmp_path):
         pool = [al.Instance(np.ones((2, 1)), parts=[(0, 1)], part_features=[[amount]])]
         return al.ActiveLearner(al.Perceptron(al.Graph(list("ab"))), pool, path=tmp_path / "log")
 
-    opened(1.0).close()
+    with opened(1.0) as learner:
+        learner.correct(0, 0, "a")
     opened(1.0).close()
     with pytest.raises(ValueError, match="is for other data"):
         opened(2.0)
@@ -321,7 +320,8 @@ def test_a_matrix_has_one_digest_in_every_form(tmp_path):
     x = np.array([[0, 2.0, 1], [0, 0, 0], [3, 0, 0]])
     untidy = sparse.csr_array(([1.0, 1, 1, 0, 3], [2, 1, 1, 0, 0], [0, 3, 4, 5]), shape=(3, 3))
     for form in (x.astype(int), x, np.asfortranarray(x), sparse.csr_array(x), untidy):
-        al.ActiveLearner(model(), [form], path=tmp_path / "log").close()
+        with al.ActiveLearner(model(), [form], path=tmp_path / "log") as learner:
+            learner.correct(0, 0, "year")
     with pytest.raises(ValueError, match="is for other data"):
         al.ActiveLearner(model(), [x.T], path=tmp_path / "log")
 

@@ -119,12 +119,16 @@ def test_each_record_is_one_readable_line(tmp_path):
     ("edit", "message"),
     [
         (lambda b: b.replace(b'{"n": 2', b"{n: 2"), "line 3: damaged"),
-        (lambda b: b.replace(b'"instance": 1', b'"instance": 30'), "line 3: .* no instance 30"),
+        (lambda b: b.replace(b'"copy": 0', b'"copy": "x"'), "line 2: .* anchor"),
+        (
+            lambda b: b.replace(b'"anchor"', b'"x"').replace(b'ce": 1,', b'ce": 30,'),
+            "no instance 30",
+        ),
         (lambda b: b.replace(b'"variables": [0]', b'"variables": [99]'), "no variable 99"),
         (lambda b: b.replace(b'"variables": [0]', b'"variables": [-1]'), "line 2: .* whole"),
         (lambda b: b.replace(b'["author"]', b'["editor"]'), "line 2: unknown label 'editor'"),
         (lambda b: b.replace(b'"labels"', b'"lables"'), "line 2: .* lacks 'labels'"),
-        (lambda b: b.replace(b'"version": 3', b'"version": 4'), "version 4"),
+        (lambda b: b.replace(b'"version": 4', b'"version": 5'), "version 5"),
         (lambda b: b + b"x" * (MOST_LINE_BYTES + 1), "line 5: over"),
         (lambda b: b.replace(b"\n", b"\r"), "line 1: damaged"),
         (lambda b: b"my notes, without a newline", "not an answer log"),
@@ -142,15 +146,15 @@ def test_a_damaged_or_foreign_file_is_refused_and_left_untouched(path, edit, mes
 
 
 @pytest.mark.parametrize("has_text", [True, False])
-@pytest.mark.parametrize(
-    "other", [TOKENS[:-1], TOKENS[::-1], TOKENS + TOKENS[:1], [["Q", *TOKENS[0][1:]], *TOKENS[1:]]]
-)
+@pytest.mark.parametrize("other", [TOKENS[2:], [["Q", *row[1:]] for row in TOKENS]])
 def test_other_data_is_refused_and_the_log_left_untouched(tmp_path, other, has_text):
     def opened(tokens):
         features, text = map(al.token_features, tokens), tokens if has_text else None
         return al.ActiveLearner(model(), features, text=text, path=tmp_path / "log")
 
-    opened(TOKENS).close()
+    with opened(TOKENS) as learner:
+        for i in range(3):
+            learner.correct(i, 0, "author")
     torn = (tmp_path / "log").read_bytes() + b'{"n": 1, "ev'
     (tmp_path / "log").write_bytes(torn)
     with pytest.raises(ValueError, match="other data"):

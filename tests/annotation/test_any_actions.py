@@ -159,6 +159,7 @@ ACTIONS = {"mark": 12, "merge": 4, "settle": 2, "undo": 3, "restart": 2}
 ACTIONS |= dict.fromkeys(["audit", "review", "add_label", "add_data", "edit"], 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*open again")
 @pytest.mark.parametrize("seed", [*range(5), 15, 21])
 def test_answers_take_effect_none_is_invented_and_reopening_changes_nothing(seed):
     team = Team(seed)

@@ -91,8 +91,7 @@ def test_an_audit_is_carried_over_to_changed_data(tmp_path):
         still_open = [TOKENS[q.instance] for q in learner.audit(6)]
     changed = [["new"], *TOKENS]
     changed[i + 1] = [*TOKENS[i][:-1], TOKENS[i][-1] + "0"]
-    with pytest.warns(UserWarning, match="carried over"):
-        again = al.ActiveLearner(model(), al.read(changed), path=tmp_path / "log", carry_over=True)
+    again = al.ActiveLearner(model(), al.read(changed), path=tmp_path / "log", carry_over=True)
     assert not again.model.weights_.any()
     assert [changed[q.instance] for q in again.audit()] == still_open
     assert (again.report().instances, next(again._session.actions())["name"]) == (4, "ana")

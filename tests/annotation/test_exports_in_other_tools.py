@@ -22,7 +22,7 @@ from typer.testing import CliRunner
 import alcore as al
 from alcore.annotation.log.history import History
 from alcore.annotation.state import exporting
-from alcore.annotation.state.exporting import Origin
+from alcore.annotation.state.exporting import Provenance
 from alcore.data.corpus import SOURCES
 from alcore.data.readers import json_files
 from alcore.data.readers.exports import Export, in_iob2
@@ -206,7 +206,7 @@ def corpus(rng, *, plain, unknown):
 def round_trips(tmp_path, format, unknown):
     name = {"doccano": ".jsonl", "huggingface": ".jsonl"}.get(format, f".{format.lstrip('.')}")
     options = {"offsets": "utf-16"} if format == "doccano" else {}
-    origin = Origin(np.zeros(0, int), History(None))
+    origin = Provenance(np.zeros(0, int), History(None))
     for seed in range(40):
         written = corpus(random.Random(seed), plain=seed % 4 == 0, unknown=unknown * (seed % 2))
         if format == "spacy" and not all(map(any, in_iob2(written))):

@@ -38,14 +38,16 @@ def test_links_are_tied_to_both_sentences_also_in_added_data(tmp_path):
     model, X, pairs = toys.links(tmp_path)
     with al.ActiveLearner(model, X[:1], text=pairs[:1], path=tmp_path / "log") as learner:
         learner.add_data(X[1:], text=pairs[1:])
+        learner.correct(0, 0, 0)
         learner.correct(1, 1, 1)
         assert learner._session.data.scenes[1]["target"] == ["buenas", "noches"]
         learner.export(tmp_path / "out.jsonl", predict=False)
     assert al.read(tmp_path / "out.jsonl").tokens == pairs.source
     with al.ActiveLearner(model, X, text=pairs, path=tmp_path / "log") as learner:
         assert learner.y[1] == [None, 1]
-    with pytest.raises(ValueError, match="other data"):
-        al.ActiveLearner(model, X, text=toys.links(tmp_path, "come")[2], path=tmp_path / "log")
+    other = toys.links(tmp_path, "come")[2]
+    with pytest.warns(UserWarning, match="1 of its 2 answers"):
+        assert al.ActiveLearner(model, X, text=other, path=tmp_path / "log").y[0] == [None] * 4
 
 
 def test_a_data_set_without_text_is_refused():

@@ -156,7 +156,7 @@ def test_any_actions_leave_whole_entities_and_resume_and_undo_exactly(seed):
 def test_logs_that_cannot_be_merged_change_nothing():
     lead, ana = person("lead"), person("ana")
     ana.mark(0, 0, 1, "PER")
-    person("ben", SENTENCES[1:])
+    person("ben", [["Quite", "other", "words"]]).mark(0, 0, 1, "O")
     al.ActiveLearner(model(), al.read(SENTENCES), path="nameless.jsonl")
     for path, message in [
         ("ben.jsonl", "other data"),
@@ -201,11 +201,11 @@ def test_an_old_log_changes_only_its_version_and_only_when_it_is_written_to(end)
     with al.ActiveLearner(model(), al.read(STORED), path="log") as learner:
         assert Path("log").read_bytes() == old[:-1] + end
         learner.mark(2, 1, 2, "title")
-    assert Path("log").read_bytes().startswith(old.replace(b'"version": 2', b'"version": 3'))
+    assert Path("log").read_bytes().startswith(old.replace(b'"version": 2', b'"version": 4'))
     assert al.ActiveLearner(model(), al.read(STORED), path="log").y == learner.y
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 def test_a_stored_log_of_a_team_opens(version):
     shutil.copy(FIXTURES / f"answers-v{version}.jsonl", "log")
     learner = al.ActiveLearner(model(), al.read(STORED), path="log")

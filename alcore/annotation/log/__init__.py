@@ -1,4 +1,4 @@
-"""What was decided: the file of answers, its records, and their move to changed data.
+"""What was decided: the file of answers, its records, and their places in the pool.
 
 Of `annotation`, it imports `pool`.
 """

@@ -4,22 +4,20 @@ import codecs
 import json
 import os
 import re
-import shutil
 import sys
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
 
 from filelock import FileLock, Timeout
 
-from alcore._utils.files import atomic_write, copy_access, keep_private, sync, sync_folder
+from alcore._utils.files import atomic_write, keep_private, sync, sync_folder
 from alcore._utils.json_lines import LOG_FORMAT, LOG_OPENING, Record, json_line, opens_log
 from alcore._utils.text import MOST_LINE_BYTES, malformed
 
-VERSION = 3
+VERSION = 4
 _OPEN: WeakValueDictionary[Path, "AnswerLog"] = WeakValueDictionary()
 
 
@@ -79,19 +77,6 @@ class AnswerLog:
             reason = f"the answer was not saved: {error.strerror}"
             raise OSError(error.errno, reason, str(self.path)) from None
         self._size, self._torn, self._unended = self._size + len(line), b"", False
-
-    def replace(self, records: list[Record]) -> Path:
-        """Put other records in the log and close it; return the name of a copy of the old one."""
-        names = (self.path.with_stem(f"{self.path.stem}.old-{k}") for k in count(1))
-        copy = next(name for name in names if not os.path.lexists(name))
-        with atomic_write(copy) as scratch:
-            shutil.copyfile(self.path, scratch)
-            copy_access(self.path, scratch)
-        with atomic_write(self.path) as scratch:
-            scratch.write_bytes(b"".join(map(json_line, [_header(records[0]), *records[1:]])))
-        keep_private(self.path)
-        self.close()
-        return copy
 
     def close(self, reason: str = "is closed; make a new ActiveLearner to carry on") -> None:
         """Let another writer have the log."""

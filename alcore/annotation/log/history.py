@@ -2,7 +2,8 @@
 
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
 from typing import Any
@@ -14,10 +15,30 @@ from alcore.annotation.log.file import AnswerLog
 from alcore.data.spans import split_label
 
 PER_VARIABLE = ("labels", "suggested", "independent")  # the fields with a label for each
+_QUOTE = ("context", "anchor")  # the fields that tell an instance in any pool
+
+
+@dataclass(eq=False)
+class Passage:
+    """What some records mean by the number of their `instance`.
+
+    Attributes:
+        first: the number of the first of them.
+        context: its tokens then, if they are known.
+        latest: the fields by which the log last quoted it; of an edit, if one was followed.
+    """
+
+    first: int
+    instance: int
+    context: list[str]
+    latest: Record
 
 
 class History:
     """Every decision of the user. Each goes to the log, if there is one, before it takes effect.
+
+    A record numbers its instance as the pool did when it was written. `about` and `placed` give it
+    for the pool as it is now, in which it may be several records, or none.
 
     Attributes:
         parts: the size and digest of the first data, and of each addition.
@@ -25,6 +46,7 @@ class History:
         person: the name of the log's owner, with their team and its overlap; or nothing.
         standing: the records about instances that were not undone, by number, oldest first.
         actions: those, and the undone ones.
+        passages: that of each action, by its number.
         count: the number of the next record.
         first_new: what that was on opening.
     """
@@ -38,7 +60,12 @@ class History:
         self._label_set: tuple[Any, ...] | None = None
         self.standing: dict[int, Record] = {}
         self.actions: list[Record] = []
-        self._about: dict[int, list[int]] = defaultdict(list)
+        self.passages: dict[int, Passage] = {}
+        self._latest: dict[int, Passage] = {}  # by the number of its instance
+        self._placed: dict[int, list[Record]] = {}
+        self._about: dict[int, list[Record]] = defaultdict(list)
+        self._quote: Callable[[int], Record] = lambda _: {}
+        self._anchors: list[Record] = []
         self._lines: dict[int, int] = {}
         self.count, self._token = 0, uuid4().hex
         if self.log:
@@ -48,6 +75,37 @@ class History:
     @property
     def name(self) -> str | None:
         return self.person.get("name")
+
+    @property
+    def lots_by_tokens(self) -> bool:
+        """Whether the log was begun in a version that divided the pool by its tokens."""
+        return bool(self.parts) and "lots" not in self.parts[0]
+
+    def place(
+        self, placed: dict[int, list[Record]], quote: Callable[[int], Record], anchors: list[Record]
+    ) -> None:
+        """Take up a pool: the actions in it, a way to quote it, and anchors for the next write."""
+        self._placed, self._quote, self._anchors = placed, quote, anchors
+        self._about.clear()
+        for record in self.placed():
+            self._about[record["instance"]].append(record)
+
+    def placed(self, numbers: Iterable[int] | None = None, *, undone: bool = False) -> list[Record]:
+        """Some actions in the pool as it is now, oldest first; by default all that stand."""
+        if numbers is None:
+            numbers = self._placed if undone else self.standing
+        return [record for n in numbers for record in self._placed.get(n, ())]
+
+    def n_found(self) -> tuple[int, int]:
+        """How many of the standing answers are about this pool, and how many there are."""
+        numbers = [n for n, record in self.standing.items() if record["variables"]]
+        return sum(n in self._placed for n in numbers), len(numbers)
+
+    def save_anchors(self) -> None:
+        """Log where the passages were found that the log had not anchored, or that were edited."""
+        anchors, self._anchors = self._anchors, []
+        if anchors:
+            self.write(*anchors)
 
     def identity(self, n_actions: int) -> str:
         """What tells the first so many actions from any others, as from those of a log's copy."""
@@ -62,7 +120,7 @@ class History:
     @property
     def audits(self) -> list[Record]:
         """A record for each instance that was drawn for the audit."""
-        return [record for record in self.standing.values() if record["event"] == "audit"]
+        return [record for record in self.placed() if record["event"] == "audit"]
 
     @property
     def merged(self) -> list[str]:
@@ -71,10 +129,11 @@ class History:
 
     def write(self, *records: Record) -> None:
         """Record one decision. If it takes several records, they are undone as one."""
+        self.save_anchors()
         shared: Record = {"time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")}
         if len(records) > 1:
             shared["group"] = max(self._groups, default=0) + 1
-        numbered = enumerate(records, self.count)
+        numbered = enumerate(self._quoted(records), self.count)
         checked = [self._checked({"n": n, **record, **shared}) for n, record in numbered]
         # An interrupt may leave a record in the log alone, so its number is never used again.
         self.count += len(checked)
@@ -89,11 +148,6 @@ class History:
             return [label for label in labels if label not in offered]
         later = [x for record in self.additions if record["n"] > n for x in record["labels"]]
         return named_by(later, labels)
-
-    def unquoted(self) -> set[int]:
-        """The instances that have records, but none with their `context`."""
-        records = self.standing.values()
-        return {r["instance"] for r in records} - {r["instance"] for r in records if "context" in r}
 
     def stamp(self) -> list[int]:
         """The number and a checksum of the last record of a log that was opened for reading."""
@@ -115,7 +169,7 @@ class History:
 
     def about(self, instance: int) -> list[Record]:
         """The standing records about one instance, oldest first."""
-        return [self.standing[n] for n in self._about.get(instance, ()) if n in self.standing]
+        return [record for record in self._about.get(instance, ()) if record["n"] in self.standing]
 
     def where(self, record: Record) -> str:
         """The place of a record, for an error."""
@@ -125,6 +179,18 @@ class History:
     def close(self) -> None:
         if self.log:
             self.log.close()
+
+    def _quoted(self, records: Iterable[Record]) -> Iterator[Record]:
+        """A record quotes its instance, unless the log last meant the same by that number."""
+        quoted = set()
+        for record in records:
+            if (i := record.get("instance")) is not None:
+                record = {key: x for key, x in record.items() if key not in _QUOTE}
+                quote, last = self._quote(i), self._latest.get(i)
+                is_same = last and (last.latest, last.context) == (quote, quote.get("context", []))
+                record |= {} if is_same or i in quoted else quote
+                quoted.add(i)
+            yield record
 
     def _replay(self, log: AnswerLog) -> None:
         for line, record in log.records.items():
@@ -155,18 +221,21 @@ class History:
                 instance, variables = record["instance"], record["variables"]
                 if not all(map(_is_index, [instance, *variables])):
                     raise ValueError("its instance and variables must be whole numbers")
-                if instance >= sum(part["instances"] for part in self.parts):
-                    raise ValueError(f"the data has no instance {instance}")
                 if "label_set" in record:
                     record = record | {"label_set": as_label(list(record["label_set"]))}
-                if not all(isinstance(token, str) for token in record.get("context", ())):
-                    raise ValueError("its context must be a list of tokens")
                 for name in dict.fromkeys(["labels", *(record.keys() & PER_VARIABLE)]):
                     if not isinstance(record[name], list) or len(record[name]) != len(variables):
                         raise ValueError(f"{name!r} needs one entry for each variable")
                     record = record | {name: list(as_label(record[name]))}
-            case other if other not in ("label", "undo"):
+            case other if other not in ("label", "undo", "anchor"):
                 raise ValueError(f"unknown event {other!r}")
+        if not all(isinstance(token, str) for token in record.get("context", ())):
+            raise ValueError("its context must be a list of tokens")
+        if "anchor" in record:
+            anchor = record["anchor"]
+            place = anchor["hash" if {"of", "hash"} <= set(anchor) else "after"]
+            if not (_is_index(place) and _is_index(anchor["copy"])):
+                raise ValueError("its anchor's places must be whole numbers")
         return record
 
     def _apply(self, record: Record) -> None:
@@ -180,15 +249,30 @@ class History:
                     del self.standing[undone["n"]]
             case "person":
                 self.person = record
+            case "anchor":
+                self._take_quote(self.passages[record["of"]], record)
             case _:
+                n, i = record["n"], record["instance"]
+                if "anchor" in record or i not in self._latest:
+                    if "anchor" not in record and i >= sum(x["instances"] for x in self.parts):
+                        raise ValueError(f"the data has no instance {i}")
+                    self._latest[i] = Passage(n, i, [], {})
+                self.passages[n] = self._latest[i]
+                self._take_quote(self.passages[n], record)
                 self._label_set = record.get("label_set", self._label_set)
                 if self._label_set is not None:
                     record = record | {"label_set": self._label_set}
-                self.standing[record["n"]] = record
+                self.standing[n] = record
                 self.actions.append(record)
                 if "group" in record:
-                    self._groups[int(record["group"])].append(record["n"])
-                self._about[record["instance"]].append(record["n"])
+                    self._groups[int(record["group"])].append(n)
+                self._placed[n] = [record]
+                self._about[i].append(record)
+
+    def _take_quote(self, passage: Passage, record: Record) -> None:
+        if quote := {key: record[key] for key in _QUOTE if key in record}:
+            passage.latest = quote
+            passage.context = passage.context or quote.get("context", [])
 
 
 def named_by(added: Collection[Any], labels: Iterable[Any]) -> list[Any]:

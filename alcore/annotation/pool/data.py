@@ -6,7 +6,7 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +17,7 @@ from scipy import sparse
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
 from alcore._utils.process import collector_paused
+from alcore.annotation.pool.letters import Letters, letters
 from alcore.annotation.pool.scenes import Scene, with_scenes
 from alcore.base.encoding import check_sparse
 from alcore.base.feature_dicts import OnDemand
@@ -28,7 +29,7 @@ from alcore.data.features.tokens import token_features
 from alcore.structures.chain import Chain
 from alcore.structures.segments import Segments
 
-MOST_HASHES = 2_000_000  # which fit on one line of a log
+_MOST_HASHES = 2_000_000  # which fit on one line of a log
 _TOKEN_SHOWN = 80  # the characters of an answered token that a log records
 _MOST_CONTEXT = 2_000_000  # characters, which fit on one line of a log
 
@@ -42,6 +43,7 @@ class Data:
     text: Corpus | None
     lengths: list[int]
     scenes: list[Scene | None]  # for an instance whose tokens are not all there is to show
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, X: Any, y: Iterable[Any] | None, text: Any, model: Learner) -> "Data":
@@ -141,21 +143,48 @@ class Data:
             about["tokens"] = [word[:_TOKEN_SHOWN] for word in self.words(i, variables)]
         return about
 
-    def context(self, i: int) -> Record:
-        """What lets a log find a sequence of tokens again after an edit."""
-        if self.text is None or self.scenes[i] or len(self.text.text[i]) > _MOST_CONTEXT:
-            return {}
-        return {"context": self.text.tokens[i]}
+    def whole(self, i: int) -> Record:
+        """How a record names all the variables of an instance, without labels."""
+        return self.about(i, list(range(self.lengths[i]))) | {"labels": [None] * self.lengths[i]}
 
-    def hash_fractions(self, salt: str) -> Floats:
+    @cached_property
+    def letters(self) -> Letters | None:
+        """The text, if the variables are its words."""
+        with collector_paused():
+            return None if self.text is None or any(self.scenes) else Letters(self.text)
+
+    def quote(self, i: int) -> Record:
+        """What lets a log find an instance again: its words in their document, or its checksum."""
+        if (pool := self.letters) and len(pool.corpus.text[i]) <= _MOST_CONTEXT:
+            return {"context": pool.corpus.tokens[i], "anchor": pool.anchor(pool.starts[i])}
+        of = self._known_by
+        checksum = self.hashes(of)[i]
+        return {"anchor": {"of": of, "hash": checksum, "copy": self.copies(of)[checksum].index(i)}}
+
+    def hashes(self, of: str) -> list[int]:
+        """The checksum of each instance's "tokens", "features" or "parts"."""
+        if ("hashes", of) not in self._memo:
+            self._memo["hashes", of] = list(map(zlib.crc32, self._contents(of, slice(None))))
+        return self._memo["hashes", of]
+
+    def copies(self, of: str) -> dict[int, list[int]]:
+        """The instances that have each of those checksums."""
+        if ("copies", of) not in self._memo:
+            copies: dict[int, list[int]] = self._memo.setdefault(("copies", of), {})
+            for i, checksum in enumerate(self.hashes(of)):
+                copies.setdefault(checksum, []).append(i)
+        return self._memo["copies", of]
+
+    def hash_fractions(self, salt: str, *, by_tokens: bool = False) -> Floats:
         """For each instance a number from 0 to 1, as if at random, but the same on any machine.
 
-        It depends on the instance's text alone, or without text on its place.
+        It depends on its letters alone, or `by_tokens` on those; without text, on its place.
         """
-        places = (b"%d" % i for i in range(len(self.lengths)))
-        contents = places if self.text is None else self._contents("tokens", slice(None))
-        digests = (hashlib.sha256(salt.encode() + b"\0" + x).digest()[:6] for x in contents)
-        return np.array([int.from_bytes(digest) for digest in digests]) / 2**48
+        if self.text is None:
+            return fractions_of(salt, map(str, range(len(self.lengths))))
+        if self.letters and not by_tokens:
+            return fractions_of(salt, map(letters, self.text.text))
+        return fractions_of(salt, map(bytes.decode, self._contents("tokens", slice(None))))
 
     @collector_paused()
     def features(self) -> list[Any]:
@@ -167,34 +196,38 @@ class Data:
             for x, own in zip(self.text.tokens, tags, strict=True)
         ]
 
-    def identity(self, first: int, *, like: Record | None = None) -> Record:
-        """What a log records of the instances from `first` on, or of as many as `like` counts.
-
-        Where there is text it stands for the data, so that the features may change.
-        """
-        has_parts = any(map(_has_part_features, self.X or ()))
-        own = "tokens" if self.text is not None else "parts" if has_parts else "features"
-        of = like.get("of") if like else own
-        end = first + like["instances"] if like else len(self.lengths)
+    def identity(self) -> Record:
+        """What a log records of this data. Text stands for it, so that the features may change."""
         digest, hashes = hashlib.sha256(), []
-        for content in self._contents(of, slice(first, end)):
+        for content in self._contents(self._known_by, slice(None)):
             digest.update(content)
             hashes.append(zlib.crc32(content))
-        n = len(self.lengths[first:end])
-        identity = {"instances": n, "of": of, "digest": digest.hexdigest()[:32]}
-        if n <= MOST_HASHES:
+        self._memo["hashes", self._known_by] = hashes
+        identity = {
+            "instances": len(hashes),
+            "of": self._known_by,
+            "digest": digest.hexdigest()[:32],
+        }
+        if len(hashes) <= _MOST_HASHES:
             identity["hashes"] = base64.b64encode(np.array(hashes, "<u4").tobytes()).decode()
         return identity
 
     def matching(self, parts: Sequence[Record]) -> int:
-        """How many of a log's parts of data this begins with."""
+        """How many instances this begins with that are whole parts of a log's data."""
         first = 0
-        for count, part in enumerate(parts):
-            is_left = first < len(self.lengths)
-            if not is_left or self.identity(first, like=part)["digest"] != part["digest"]:
-                return count
+        for part in parts:
+            digest = hashlib.sha256()
+            for content in self._contents(part.get("of"), slice(first, first + part["instances"])):
+                digest.update(content)
+            if digest.hexdigest()[:32] != part["digest"]:
+                break
             first += part["instances"]
-        return len(parts)
+        return first
+
+    @cached_property
+    def _known_by(self) -> str:
+        has_parts = any(map(_has_part_features, self.X or ()))
+        return "tokens" if self.text is not None else "parts" if has_parts else "features"
 
     def _contents(self, of: str | None, which: slice) -> Iterator[bytes]:
         """What a digest covers of each instance."""
@@ -214,9 +247,10 @@ def instance_hashes(part: Record) -> list[int]:
         return []
 
 
-def token_hash(tokens: list[str]) -> int:
-    """The checksum that a log has for an instance of these tokens."""
-    return zlib.crc32(json.dumps(tokens).encode())
+def fractions_of(salt: str, texts: Iterable[str]) -> Floats:
+    """For each text a number from 0 to 1, as if at random."""
+    salted = (f"{salt}\0{text}".encode(errors="surrogatepass") for text in texts)
+    return np.array([int.from_bytes(hashlib.sha256(x).digest()[:6]) for x in salted]) / 2**48
 
 
 def _sentences(X: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
-from alcore.annotation.pool.data import Data
+from alcore.annotation.pool.data import Data, fractions_of
 from alcore.base.instances import Batch
 from alcore.base.spaces import UNKNOWN
 
@@ -40,13 +40,16 @@ class Reserve:
     was_audited: Flags
 
     @classmethod
-    def of(cls, data: Data) -> Self:
-        n, fractions = len(data.lengths), data.hash_fractions("reserve")
+    def of(cls, data: Data, *, by_tokens: bool) -> Self:
+        n, fractions = len(data.lengths), data.hash_fractions("reserve", by_tokens=by_tokens)
         names = data.text.documents if data.text else None
         documents = np.arange(n) if names is None else np.unique(names, return_inverse=True)[1]
         if documents.max() + 1 >= FEWEST_GROUPS:
-            # The lot of its longest instance: unlike that of all its text, it outlasts most edits.
-            order = np.lexsort([fractions, np.negative(data.lengths)])
+            sizes = np.array(data.lengths)
+            if (pool := data.letters) and not by_tokens:  # whole texts, which no cut changes
+                fractions = fractions_of("reserve", pool.texts)[pool.owner]
+                sizes = np.diff(pool.firsts)[pool.owner]
+            order = np.lexsort([fractions, -sizes])  # a document has the lot of its longest text
             longest = order[np.unique(documents[order], return_index=True)[1]]
             fractions = fractions[longest][documents]
         groups = np.unique(fractions, return_inverse=True)[1]

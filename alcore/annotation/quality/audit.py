@@ -22,7 +22,7 @@ def draw(sheet: Sheet, seed: int, n: int) -> list[Record]:
     Those that have labels are drawn like the others, or the sample would not be random. An instance
     keeps its lot, so after data is added, further draws even the sample out.
     """
-    fractions = sheet.data.hash_fractions(f"audit {seed}")
+    fractions = sheet.lots(f"audit {seed}")
     reserve, is_open = sheet.reserve, sheet.any(sheet.open())
     is_free = sheet.mine & (sheet.batch.lengths > 0) & ~sheet.is_audited & ~sheet.any(sheet.skipped)
     is_source = reserve.is_reserved | sheet.held
@@ -47,7 +47,7 @@ def draw(sheet: Sheet, seed: int, n: int) -> list[Record]:
         "labelled": round(missed, 3),
         "document": reserve.has_documents,
     }
-    return [sheet.audit_record(i) | notes for i in drawn]
+    return [{"event": "audit"} | sheet.data.whole(i) | notes for i in drawn]
 
 
 def open_questions(sheet: Sheet) -> list[Question]:
@@ -86,7 +86,7 @@ def left_out(sheet: Sheet, instances: Ints) -> list[Any]:
 
 def caveats(sheet: Sheet, starts_fitted: bool) -> list[str]:
     """Why the finished instances may not stand for new text."""
-    records, counted, documents = sheet.draws(), finished(sheet), sheet.reserve.documents
+    records, counted, documents = sheet.history.audits, finished(sheet), sheet.reserve.documents
     drawn = np.isin([record["instance"] for record in records], counted)
     missed = np.array([record.get("labelled", 0) for record in records])[drawn]
     added = 1 - max((r.get("pool", np.inf) for r in records), default=np.inf) / len(sheet.batch)

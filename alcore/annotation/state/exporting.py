@@ -60,9 +60,8 @@ def labelled(sheet: Sheet, values: Ints) -> Export:
     y = sheet.structure.name(values, sheet.batch.offsets)
     flags = sheet.whole[sheet.batch.variables(sheet.follows)].tolist()
     whole = [flags[a:b] for a, b in pairwise(sheet.batch.offsets.tolist())]
-    documents = text.documents and sheet.reserve.documents.tolist()
     marks = sources(sheet, values, with_audit=True)
-    corpus = text.changed(y=y, documents=documents, sources=marks, origins=text.origins)
+    corpus = text.changed(y=y, sources=marks, origins=text.origins)
     start = sheet.structure.name(sheet.replaced(), sheet.batch.offsets)
     return Export(corpus, whole, list(range(len(y))), start)
 

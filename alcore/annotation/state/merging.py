@@ -10,6 +10,7 @@ import numpy as np
 from alcore._utils.checks import warn
 from alcore._utils.json_lines import Record
 from alcore.annotation.log.history import History, named_by
+from alcore.annotation.log.resuming import take_up
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Opinion, Replay
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.spaces import UNKNOWN
@@ -38,7 +39,8 @@ def news(sheet: Sheet, logs: dict[str, History]) -> list[Record]:
             if (original := originals[record["instance"]]) not in audited:
                 audited.add(original)
                 kept = {k: record[k] for k in ("pool", "labelled", "document") if k in record}
-                records.append(sheet.audit_record(record["instance"]) | kept | {"name": name})
+                whole = sheet.data.whole(record["instance"])
+                records.append({"event": "audit"} | whole | kept | {"name": name})
         changes = [
             record
             for i, theirs in _places(sheet, name, history, homes).items()
@@ -55,11 +57,6 @@ def _opened(sheet: Sheet, path: str | PathLike[str]) -> tuple[str, History]:
     if not isinstance(path, str | PathLike):
         raise ValueError(f"pass each log on its own, as merge(*paths), not {path!r:.60}")
     history = History(path, read_only=True)
-    if not history.parts or sheet.data.matching(history.parts) < len(history.parts):
-        raise ValueError(
-            f"{path} is for other data, or for more. If data was added to it, call add_data first; "
-            "if the data has changed, open that log once with carry_over=True"
-        )
     if history.name is None:
         raise ValueError(f"{path} has no name; open it once with ActiveLearner(..., name=)")
     if history.name == (sheet.history.name or YOU):
@@ -69,6 +66,7 @@ def _opened(sheet: Sheet, path: str | PathLike[str]) -> tuple[str, History]:
             f"{path} lacks answers of {history.name!r} that were merged earlier, so it is an older "
             "or another copy of that log; nothing was merged. Pass the latest copy"
         )
+    take_up(history, sheet.data, sheet.structure.labels, carry_over=False)
     return history.name, history
 
 
@@ -97,8 +95,8 @@ def _labels(records: list[Record]) -> Iterator[tuple[int, int, Any]]:
 def _homes(sheet: Sheet) -> dict[int, int]:
     """For each set of equal instances that has answers, the one that got the first."""
     homes: dict[int, int] = {}
-    for i, _, label in _labels(list(sheet.history.standing.values())):
-        if label is not None and i < len(sheet.batch):
+    for i, _, label in _labels(sheet.history.placed()):
+        if label is not None:
             homes.setdefault(sheet.originals[i], i)
     return homes
 
@@ -111,14 +109,15 @@ def _places(
     What two people say of two copies of a sentence must meet to be compared, so it goes to one.
     """
     copies = defaultdict(list)
-    answers = [record for record in history.standing.values() if record["event"] != "merge"]
+    answers = [record for record in history.placed() if record["event"] != "merge"]
     for i in dict.fromkeys(i for i, _, label in _labels(answers) if label is not None):
         copies[sheet.originals[i]].append(i)
     places: dict[int, int | None] = {}
     for original, own in copies.items():
         home = homes.setdefault(original, own[0])
         places |= dict(zip(own if home in own else [home, *own[1:]], own, strict=True))
-    return places | {i: None for i, _, _ in _labels(_merged_from(sheet, name)) if i not in places}
+    earlier = sheet.history.placed(record["n"] for record in _merged_from(sheet, name))
+    return places | {i: None for i, _, _ in _labels(earlier) if i not in places}
 
 
 def _changes(

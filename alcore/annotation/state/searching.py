@@ -13,9 +13,9 @@ from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.annotation.state.answers import checked_span
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.instances import Batch
+from alcore.data.tokenizing import UNSPACED
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[^\W{_UNSPACED}]"
+_LETTER = rf"[^\W{UNSPACED}\p{{Hangul}}]"  # Korean joins its particles to a name
 _EDGE = rf"(?!(?<={_LETTER}){_LETTER})"  # anywhere but inside a word of a script with spaces
 _AT_ONCE = 4096  # words whose vectors are widened together
 
@@ -25,7 +25,7 @@ def found(sheet: Sheet, what: Any, seed: int) -> Iterator[int]:
     is_free = sheet.mine & ~(sheet.reserve.is_reserved | sheet.held)
     wanted = (sheet.askable() | sheet.stale) & is_free[sheet.batch.owner]
     if isinstance(what, str | re.Pattern | regex.Pattern):
-        return _matches(sheet, pattern_for(what) if isinstance(what, str) else what, wanted, seed)
+        return _matches(sheet, _pattern_for(what) if isinstance(what, str) else what, wanted, seed)
     if not isinstance(what, tuple) or len(what) != 3:
         raise ValueError(
             f"search takes a word, a compiled pattern or (instance, start, end), not {what!r:.60}"
@@ -38,7 +38,7 @@ def found(sheet: Sheet, what: Any, seed: int) -> Iterator[int]:
     return map(int, words[np.argsort(-likeness[words], kind="stable")])
 
 
-def pattern_for(phrase: str) -> Any:
+def _pattern_for(phrase: str) -> Any:
     """A pattern for whole words, whatever their case, spacing, apostrophes and form of accents."""
     if not (pieces := regex.findall(rf"{_LETTER}+|\S", normalize("NFC", phrase))):
         raise ValueError("search needs a word to look for")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from alcore._utils.arrays import Flags, Ints
+from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
@@ -112,7 +112,8 @@ class Sheet:
         unit: str,
     ) -> None:
         self.structure, self.data, self.batch = structure, data, batch
-        self.start, self.history, self.reserve = start, history, Reserve.of(data)
+        self.start, self.history = start, history
+        self.reserve = Reserve.of(data, by_tokens=history.lots_by_tokens)
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
         self.skipped, self.disputed, self.stale = np.zeros((3, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
@@ -167,14 +168,9 @@ class Sheet:
             last_record=max((r["n"] for r in self.history.about(i)), default=FROM_THE_START),
         )
 
-    def draws(self) -> list[Record]:
-        """A record for each instance that was drawn for the audit."""
-        return self.history.audits
-
-    def audit_record(self, i: int) -> Record:
-        """The record that would keep instance i from training."""
-        n = self.data.lengths[i]
-        return {"event": "audit", **self.data.about(i, list(range(n))), "labels": [None] * n}
+    def lots(self, salt: str) -> Floats:
+        """For each instance, its `hash_fractions` as this log has always drawn them."""
+        return self.data.hash_fractions(salt, by_tokens=self.history.lots_by_tokens)
 
     def trainable(self) -> Ints:
         """`given` without the audit's labels."""
@@ -197,8 +193,8 @@ class Sheet:
     def replaced(self) -> Ints:
         """`start` where the user has answered or cleared it since the log was opened."""
         is_new = np.zeros(len(self.start), dtype=bool)
-        for n, record in self.history.standing.items():
-            if n >= self.history.first_new and record["event"] in ("answer", "correct"):
+        for record in self.history.placed():
+            if record["n"] >= self.history.first_new and record["event"] in ("answer", "correct"):
                 is_new[self.batch.span(record["instance"])][record["variables"]] = True
         return np.where(is_new, self.start, UNKNOWN)
 
@@ -281,13 +277,12 @@ class Sheet:
         given = self.trainable()
         left = np.count_nonzero(given != UNKNOWN)
         wanted = share * left
-        for record in reversed(self.history.standing.values()):
+        for record in reversed(self.history.placed()):
             if left <= wanted:
                 break
-            if record["instance"] < len(self.batch):
-                own = given[self.batch.span(record["instance"])]
-                left -= np.count_nonzero(own[record["variables"]] != UNKNOWN)
-                own[record["variables"]] = UNKNOWN
+            own = given[self.batch.span(record["instance"])]
+            left -= np.count_nonzero(own[record["variables"]] != UNKNOWN)
+            own[record["variables"]] = UNKNOWN
         return given
 
     def replay(self, i: int) -> Replay:
@@ -344,12 +339,10 @@ class Sheet:
         return revealed(self.structure, self.batch.take(instances), given)
 
     def _answered(self) -> set[int]:
-        """The instances that have records. A log may know of data that is yet to be added."""
-        records = self.history.standing.values()
-        return {record["instance"] for record in records if record["instance"] < len(self.batch)}
+        return {record["instance"] for record in self.history.placed()}
 
     def _hold(self) -> None:
-        records = [r for r in self.draws() if r["instance"] < len(self.batch)]
+        records = self.history.audits
         marked = self.reserve.was_audited
         drawn = np.append(np.flatnonzero(marked), [r["instance"] for r in records]).astype(np.int64)
         self.audited = self.distinct(drawn)
@@ -362,9 +355,7 @@ class Sheet:
     def _assign_share(self) -> None:
         """Keep the questions to the user's share of the pool."""
         if self.history.person.get("team"):
-            self._share = Share(
-                self.history.person, self.data.hash_fractions("team"), self.batch, self.start
-            )
+            self._share = Share(self.history.person, self.lots("team"), self.batch, self.start)
             self.mine = self._share.mine
 
     def _replay(self, i: int) -> None:
