@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from alcore._utils.checks import warn
-from alcore.data.display import highlighted
+from alcore.data.display import Marked, highlighted
 from alcore.data.sentences import sentence_starts
 from alcore.data.spans import is_prefixed, spans, split_label
 from alcore.data.tokenizing import Offsets, composed, excerpt, spaced
@@ -274,13 +274,13 @@ class Corpus(PerInstance):
         return "\n  ".join(lines)
 
     def _repr_html_(self) -> str:
-        texts = (
-            (origin.document.id, text, [(at[a][0], at[b - 1][1], x) for a, b, x in spans(labels)])
-            for origin, text, at, labels in zip(
-                self.origins, self.text, self.offsets, self.y, strict=True
-            )
-        )
-        return highlighted(texts, len(self), repr(self))
+        def marked(i: int) -> Marked:
+            at, labels = self.offsets[i], self.y[i]
+            found = spans(labels) if len(labels) == len(at) else []  # a tree's are of no tokens
+            edges = [(at[a][0], at[b - 1][1], kind) for a, b, kind in found]
+            return self.origins[i].document.id, self.text[i], edges
+
+        return highlighted(map(marked, range(len(self))), len(self), repr(self))
 
 
 def concatenated(parts: Sequence[Corpus]) -> Corpus:

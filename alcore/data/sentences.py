@@ -15,7 +15,7 @@ from alcore.data.tokenizing import UNSPACED, Offsets
 
 SAMPLE = 20_000  # characters at the start of a text, which show whether it is wrapped
 _WINDOW = 5000  # tokens at a time: sentencex's time is quadratic in a paragraph of Chinese
-_FULL = 0.75  # of the width: a wrapped line would pass that with its next word
+_FULL = 2 / 3  # of the width: a wrapped line would pass that with its next word
 
 _CLOSED = regex.compile(r"[\p{Sentence_Terminal}…][\p{Quotation_Mark}\p{Pe}]*$")
 _FIRST_WORD = regex.compile(rf"[^\s{UNSPACED}]*")
@@ -89,7 +89,7 @@ def wrap_width(text: str) -> int | None:
     goes_on = np.roll(is_cut, 1)
     is_lower = np.array([line[0].islower() for line, _ in pairs])
     is_upper = np.array([line[0].isupper() for line, _ in pairs])
-    if is_lower[goes_on].mean() + is_upper[~goes_on].mean() > 1.4:
+    if is_upper.any() and is_lower[goes_on].mean() - is_lower[~goes_on].mean() > 0.4:
         return width
     are_titles = goes_on.sum() > 2 and is_upper[goes_on].mean() > 0.75
     is_even = sizes[is_full].sum() > 0.75 * inside

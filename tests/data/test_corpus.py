@@ -85,3 +85,4 @@ def test_a_notebook_shows_the_start_of_a_large_corpus():
     shown = al.read(["word " * 2000] * 100)._repr_html_()
     assert len(shown) < 30_000
     assert "and 80 more" in shown
+    assert "a b" in al.Corpus([["a", "b"]], [["S", "NP", "VP"]])._repr_html_()

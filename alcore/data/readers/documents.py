@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from alcore._utils.text import MOST_LINE_BYTES, check_size
-from alcore.data.corpus import Corpus, Document, Origin, joined
+from alcore.data.corpus import Corpus, Document, Origin, Reading, joined
 from alcore.data.readers.fields import Chosen, Item, Status, builtin, by_role, is_blank, position
 from alcore.data.tokenizing import Offsets
 
@@ -24,9 +24,9 @@ def places(corpus: Corpus) -> list[dict[str, Any]]:
 
 def typed_ids(cells: list[Any]) -> list[Any]:
     """Ids from a file without types: whole numbers if all are, which 007 is not."""
-    given = [str(cell) for cell in cells if not is_blank(cell)]
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", cell) for cell in given):
-        return [None if is_blank(cell) else int(cell) for cell in cells]
+    bare = [None if is_blank(cell) else str(cell).removesuffix(".0") for cell in cells]
+    if all(cell is None or re.fullmatch(r"0|-?[1-9][0-9]{0,17}", cell) for cell in bare):
+        return [None if cell is None else int(cell) for cell in bare]
     return cells
 
 
@@ -48,7 +48,7 @@ def origins_of(
 
 
 def assembled(
-    items: Sequence[Item], texts: Sequence[str], starts: Sequence[int | None], chosen: Chosen
+    items: list[Item], texts: list[str], starts: list[int | None], chosen: Chosen, reading: Reading
 ) -> tuple[list[Origin], list[int] | None]:
     """The origins and `documents` of records that are parts, with spaces for what lay between.
 
@@ -68,6 +68,8 @@ def assembled(
             document = Document(name, text)
             for start, i in own:
                 origins[i] = Origin(document, start)
+        else:
+            reading.note("some instances overlap in their document, so it has a line for each")
     if ids.count(None) == len(ids):
         return origins, None
     return origins, ids if all(isinstance(x, int) for x in ids) else numbered(names)

@@ -252,8 +252,9 @@ def _files(files: dict[str, Path], options: Options, reading: Reading) -> Corpus
         for note in own.notes:
             reading.note(f"{name}: {note}" if isinstance(found, Corpus) else note)
         reading.doubts += [f"{name}: {doubt}" for doubt in own.doubts]
-    if any(path.suffix == ".txt" and path.with_suffix(".ann").is_file() for path in files.values()):
-        reading.note("to get brat's labels too, read the folder or its .ann files")
+    beside = (path.with_suffix(".ann") for path in files.values() if path.suffix == ".txt")
+    if options.format is None and any(map(Path.is_file, beside)):
+        reading.doubts.append("to get brat's labels too, read the folder or its .ann files")
     corpus = concatenated([*filter(len, [collect(items, options, reading), *parts])])
     documents = numbered(origin.document for origin in corpus.origins)
     return corpus.changed(documents=documents, reading=reading)

@@ -113,7 +113,7 @@ def _corpus(drafts: list[_Draft], chosen: Chosen, reading: Reading) -> Corpus:
 
     items, text = column("item"), column("text")
     if any(map(is_part, items)) or (chosen.get("id") is not None and not any(column("has_text"))):
-        origins, documents = assembled(items, text, column("start"), chosen)
+        origins, documents = assembled(items, text, column("start"), chosen, reading)
     else:
         given = origins_of(items, text, chosen, set(reading.taken.values()))
         if (origins := with_distinct_ids(given)) is not given:
