@@ -1,4 +1,4 @@
-"""The small public corpora and dictionaries. docs/data.md and docs/text.md credit them."""
+"""The small public corpora and dictionaries. docs/corpora.md and docs/text.md credit them."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -30,12 +30,15 @@ KEEP_ALL = "alcore's own .jsonl keeps them"
 
 VERSION_KEY, VERSION = "alcore_export", 3
 _FIELDS = {"text", "tokens", "offsets", "labels", "sources", "guesses", "spans", "document", START}
+_OF_TEXT = ("text", "offsets", "spans", START)
 EXPORTED = ("instance", "variable", "token", "start", "end", "label", "source", "guess", "document")
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]|'*[\t\r\n]")
 CONLL_HEADER = "# global.columns = TOKEN SOURCE LABEL"
 _NEW_DOCUMENT = re.compile(r"# newdoc\b(?: id =)?([^\t]*)\t*")
 _OFFSETS = re.compile(r"# offsets =([^\t]*)\t*")
 _GUESSES = re.compile(r"# guesses =([^\t]*)\t*")
+
+Scenes = list[dict[str, Any]] | None
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,22 @@ class Export:
         whole: flags the tokens that were given as part of a whole span.
         numbers: the place of each instance in the pool.
         replaced: the labels from `y` that the user has answered again since opening the log.
+        scenes: for variables that are no words of a text, what they are about. Each field is a
+            value for the whole instance, or a list with one for each variable.
     """
 
     corpus: Corpus
     whole: list[list[bool]]
     numbers: list[int]
     replaced: list[list[Any]]
+    scenes: Scenes = None
 
     def part(self, chosen: Ints) -> "Export":
         """The instances at these positions."""
         whole, replaced = ([rows[i] for i in chosen] for rows in (self.whole, self.replaced))
-        return Export(self.corpus[chosen], whole, [self.numbers[i] for i in chosen], replaced)
+        numbers = [self.numbers[i] for i in chosen]
+        scenes = self.scenes and [self.scenes[i] for i in chosen]
+        return Export(self.corpus[chosen], whole, numbers, replaced, scenes)
 
 
 def whole_spans(corpus: Corpus, i: int, whole: list[bool]) -> Iterator[tuple[int, int, Any, str]]:
@@ -202,26 +210,32 @@ def write_table(export: Export, path: Path) -> None:
         separator = "\t" if path.suffix.lower() == ".tsv" else ","
         # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
         writer = csv.writer(file, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(EXPORTED)
-        for i, t, token, start, end, label, source, _, document in _rows(export.corpus):
+        writer.writerow(_columns(export.scenes))
+        for i, t, token, start, end, label, source, _, *rest in _rows(export.corpus, export.scenes):
             name = "" if label is None else guard(str(label))
-            document = guard(document) if isinstance(document, str) else document
-            writer.writerow((i, t, guard(token), start, end, name, source or "", name, document))
+            rest = [guard(cell) if isinstance(cell, str) else cell for cell in rest]
+            writer.writerow((i, t, guard(token), start, end, name, source or "", name, *rest))
 
 
-def frame(corpus: Corpus) -> pd.DataFrame:
+def frame(corpus: Corpus, scenes: Scenes = None) -> pd.DataFrame:
     """A row for each token. Labels stay the user's own values."""
-    table = pd.DataFrame(list(_rows(corpus)), columns=list(EXPORTED), dtype=object)
+    table = pd.DataFrame(list(_rows(corpus, scenes)), columns=_columns(scenes), dtype=object)
     return table.astype(dict.fromkeys(("instance", "variable", "start", "end"), int))
 
 
-def _rows(corpus: Corpus) -> Iterator[tuple[Any, ...]]:
+def _columns(scenes: Scenes) -> list[str]:
+    return [*EXPORTED, *(scenes[0] if scenes else ())]
+
+
+def _rows(corpus: Corpus, scenes: Scenes) -> Iterator[tuple[Any, ...]]:
     """Each label is written twice, so that an edit of it shows. Offsets count in the document."""
     instances = zip(corpus.tokens, corpus.offsets, corpus.y, corpus.sources, strict=True)
     for i, instance in enumerate(instances):
-        document, first = corpus.origins[i].document.id, corpus.origins[i].start
+        name, first = corpus.origins[i].document.id, corpus.origins[i].start
+        scene = scenes[i].values() if scenes else ()
         for t, (token, (start, end), label, source) in enumerate(zip(*instance, strict=True)):
-            yield i, t, token, first + start, first + end, label, source, label, document
+            more = (value[t] if isinstance(value, list) else value for value in scene)
+            yield i, t, token, first + start, first + end, label, source, label, name, *more
 
 
 def guard(cell: str) -> str:
@@ -247,6 +261,9 @@ def write_json_lines(export: Export, path: Path) -> None:
             for a, b, label, source in whole_spans(corpus, i, export.whole[i]) if has_spans else ():
                 span = {"start": offsets[a][0], "end": offsets[b - 1][1], "label": label}
                 record["spans"].append(span | {"source": source})
+            if export.scenes:
+                record = {key: record[key] for key in record if key not in _OF_TEXT}
+                record |= export.scenes[i]
             file.write(json_line(record | {VERSION_KEY: VERSION}))
 
 

@@ -313,3 +313,16 @@ def test_exports_of_version_3_still_read(suffix):
     corpus = al.read(TESTS / "fixtures" / f"export-v3{suffix}")
     assert found(corpus) == [["a.txt", 12, 18, "PER", "Zoë Li"], ["b.txt", 1, 4, "LOC", "Osk"]]
     assert corpus.documents == [0, 0, 1]
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+def test_an_export_says_what_variables_without_text_are_about(tmp_path, suffix):
+    corpus, path = al.Corpus([["a", "b"]] * 2, [["x", "y"]] * 2), tmp_path / f"a{suffix}"
+    scenes = [{"query": query, "first_word": [3, 4]} for query in ("p", "=q")]
+    export = Export(corpus, [[False] * 2] * 2, [0, 1], corpus.y, scenes).part([1])
+    formats.write(suffix, export, path)
+    assert al.read(path).y == [["x", "y"]]
+    ending = '"query": "=q", "first_word": [3, 4]' if suffix == ".jsonl" else """1,"'=q",4"""
+    assert ending in path.read_text("utf-8")
+    assert '"offsets"' not in path.read_text("utf-8")
+    assert frame(corpus, scenes)["first_word"].tolist() == [3, 4, 3, 4]
