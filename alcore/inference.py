@@ -24,14 +24,18 @@ from alcore._native.compiled import check_signals, helper, inlined
 from alcore._native.lanes import if_above, larger
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base.automata import (
-    START,
+    STATES,
+    doubled,
+    empty_prefix,
     extend,
     first_broken,
     lookahead,
     merges,
-    newest_path,
     next_best,
+    path_to,
 )
+
+PRIME = 1125899906842597  # near 2**50
 
 
 @inlined
@@ -98,6 +102,17 @@ def sum_alone(labels: NDArray[np.uint32], members: Ints, scores: Floats, out: Fl
     return log_z
 
 
+@inlined
+def top_label(scores: Floats) -> int:
+    """The first label of the highest score."""
+    best, top = 0, -np.inf
+    for k in range(len(scores)):
+        top = larger(top, scores[k])
+    while scores[np.uint64(best)] < top:
+        best += 1
+    return best
+
+
 @helper
 def search(rules: Any, enforced: Flags, width: int, scores: Floats) -> Ints:
     """argmax over C(Y) of the summed scores (Roth & Small, eq. 1); empty if none is found.
@@ -107,16 +122,19 @@ def search(rules: Any, enforced: Flags, width: int, scores: Floats) -> Ints:
     """
     best = np.empty(len(scores), np.int64)
     for t in range(len(scores)):
-        best[t] = scores[t].argmax()
+        best[t] = top_label(scores[t])
         if scores[t, best[t]] == -np.inf:
             return best[:0]
     broken = first_broken(rules, enforced, best)
-    if broken >= 0 and width > 0:
+    if broken < 0:
+        return best
+    if width > 0:
         return beam_search(rules, np.flatnonzero(enforced), scores, best, width)
-    greedy, active = best, best[:0]
+    greedy, active, n_active = best, np.empty(len(enforced), np.int64), 0
     while broken >= 0:
-        active = np.append(active, broken)
-        best = best_first(rules, active, scores, greedy)
+        active[n_active] = broken
+        n_active += 1
+        best = best_first(rules, active[:n_active], scores, greedy)
         broken = first_broken(rules, enforced, best) if len(best) else -1
     return best
 
@@ -125,7 +143,7 @@ def search(rules: Any, enforced: Flags, width: int, scores: Floats) -> Ints:
 def beam_search(rules: Any, active: Ints, scores: Floats, greedy: Ints, width: int) -> Ints:
     """The index-ordered beam (§4.1): keep the `width` best prefixes that break no rule yet."""
     viable = lookahead(rules, active, scores)
-    nodes = [(-1, -1, np.full(len(active), START))]
+    nodes, new = empty_prefix(active), 1
     queue = [(0.0, 0, greedy[0])]
     clock = 0
     for t in range(len(scores)):
@@ -136,10 +154,13 @@ def beam_search(rules: Any, active: Ints, scores: Floats, greedy: Ints, width: i
             other = next_best(scores[t], k)
             if other >= 0:
                 heapq.heappush(queue, (loss + (scores[t, k] - scores[t, other]), parent, other))
-            if extend(rules, active, viable[t], nodes, parent, k, whole):
+            if extend(rules, active, viable[t], nodes, new, parent, k, whole):
                 if whole:
-                    return newest_path(nodes)
-                beam.append((loss, len(nodes) - 1, greedy[t + 1]))
+                    return path_to(nodes, new)
+                beam.append((loss, new, greedy[t + 1]))
+                new += 1
+                if new == len(nodes):
+                    nodes = doubled(nodes)
         queue = beam  # in order of loss, so a heap already
     return greedy[:0]
 
@@ -152,7 +173,7 @@ def best_first(rules: Any, active: Ints, scores: Floats, greedy: Ints) -> Ints:
     mistake only at the end, it is the one that strays from `greedy` least often.
     """
     viable, merging = lookahead(rules, active, scores), merges(rules, active)
-    nodes = [(-1, -1, np.full(len(active), START))]
+    nodes, new = empty_prefix(active), 1
     queue = [(0.0, 0, 0, 0, greedy[0])]
     seen = {-1}
     clock = 0
@@ -167,21 +188,23 @@ def best_first(rules: Any, active: Ints, scores: Floats, greedy: Ints) -> Ints:
             more = loss + (scores[t, k] - scores[t, other])
             stray = 1 if k == greedy[t] and not merging else 0
             heapq.heappush(queue, (more, strays + stray, depth, parent, other))
-        if not extend(rules, active, viable[t], nodes, parent, k, whole):
+        if not extend(rules, active, viable[t], nodes, new, parent, k, whole):
             continue
         if whole:
-            return newest_path(nodes)
+            return path_to(nodes, new)
         # Prefixes that end in the same states have the same endings, so only the first is grown.
         # The key spells out t and the states, and is a hash only once they pass 50 bits.
         key = t
-        for state in nodes[-1][2]:
-            key = (key * viable.shape[2] + state) % 1125899906842597  # a prime near 2**50
+        for a in range(len(active)):
+            key = (key * viable.shape[2] + nodes[new, STATES + a]) % PRIME
         key = key * 4096 + t % 4096
         if merging and key in seen:
-            nodes.pop()
-        else:
-            seen.add(key)
-            heapq.heappush(queue, (loss, strays, depth - 1, len(nodes) - 1, greedy[t + 1]))
+            continue
+        seen.add(key)
+        heapq.heappush(queue, (loss, strays, depth - 1, new, greedy[t + 1]))
+        new += 1
+        if new == len(nodes):
+            nodes = doubled(nodes)
     raise ValueError(
         "exact search gave up: these constraints leave too many labellings to try. "
         "Give each Rule a prefix check, or search approximately with Labeling(..., beam=100)"

@@ -22,11 +22,11 @@ from alcore.base.automata import Automata, PythonRules, automata
 from alcore.base.instances import Batch
 from alcore.base.structure import Structure
 from alcore.constraints import Constraint, Rule
-from alcore.inference import scan, scan_marginals, scan_sums, search, sum_alone
+from alcore.inference import scan, scan_marginals, scan_sums, search, sum_alone, top_label
 
 MOST_TO_LIST = 20_000  # labellings that are worth checking one by one
 MOST_TO_SCAN = 128  # legal labellings for which a scan is faster than a compiled search
-LEAST_ALIKE = 64  # instances that are worth the kernels of `Alike`
+LEAST_ALIKE = 500  # instances that are worth the kernels of `Alike`
 
 
 class Labeling(Structure):
@@ -122,10 +122,8 @@ class FreeSpace(NamedTuple):
     def decode(self, i: int, scores: Floats, joint: Floats, out: Ints) -> float:
         total = 0.0
         for t in range(len(scores)):
-            best, top = 0, scores[t, 0]
-            for k in range(1, scores.shape[1]):
-                best, top = k if scores[t, k] > top else best, max(top, scores[t, k])
-            out[t], total = best, total + top
+            out[t] = top_label(scores[t])
+            total += scores[t, out[t]]
         return total
 
     def max_marginals(self, i: int, scores: Floats, joint: Floats, out: Floats) -> None:

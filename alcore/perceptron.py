@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from alcore._native.compiled import borrowed, check_signals, inlined, loop, native
+from alcore._native.compiled import check_signals, inlined, loop, native
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.checks import number, one_of, whole_number
 from alcore.base import spaces
@@ -80,7 +80,6 @@ def table_1(
     `thick` and `clamp` are readings that the printed table lacks; see `Perceptron`. `space` does
     the inference, and `scratch` and `legal` only save time.
     """
-    space, data, weights, scratch, legal = borrowed((space, data, weights, scratch, legal))
     joint = weights.joint
     clock = 0
     for step, i in enumerate(data.order):  # line 2
@@ -296,7 +295,6 @@ def cost_augmented(
     space: Space, data: Data, weights: Weights, scratch: Scratch, gamma: float
 ) -> int:
     """Move from the output that is both good and wrong to the best that agrees with the labels."""
-    space, data, weights, scratch = borrowed((space, data, weights, scratch))
     joint = weights.joint
     n_updates = 0
     checked = np.full(len(data.offsets), -1)

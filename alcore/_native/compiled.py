@@ -16,7 +16,7 @@ from alcore._utils.process import collector_paused
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-#: The releases of Numba with whose private interfaces `intrinsics` has been tested.
+#: The releases of Numba whose private interfaces `intrinsics` and `compiler` are tested with.
 TESTED_NUMBA = ("0.61", "0.68")
 
 
@@ -31,6 +31,10 @@ TUNED = is_tuned(numba.__version__, platform.machine())
 
 # No function is called through a C pointer, and the wrapper for that takes long to compile.
 OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
+if TUNED:
+    from alcore._native import compiler, intrinsics
+
+    OPTIONS["pipeline_class"] = compiler.Pipeline
 INLINED: Any = OPTIONS | {"forceinline": True}
 
 # Numba notices a change to a kernel's own file, but not to a callee in another. So the folder is
@@ -61,6 +65,8 @@ def _cached(function: F, *, nogil: bool) -> F:
     _forgive(getattr(compiled, "_cache", None))
     if hasattr(compiled, "compile"):  # which it has not with NUMBA_DISABLE_JIT
         compiled.compile = collector_paused()(compiled.compile)
+        if TUNED:
+            compiled.compile = compiler.as_a_whole()(compiled.compile)
     return cast(F, compiled)
 
 
@@ -104,14 +110,7 @@ def tuned(function: F) -> F:
     """An `inlined` function, in whose place kernels use the intrinsic of its name where `TUNED`."""
     if not TUNED:
         return inlined(function)
-    from alcore._native import intrinsics
-
-    operation = getattr(intrinsics, function.__name__)
-
-    @overload(function, strict=False, jit_options=INLINED)
-    def _compile(*args: Any) -> Any:
-        return lambda *args: operation(*args)
-
+    intrinsics.stand_in_for(function)
     return function
 
 
@@ -172,22 +171,6 @@ def loop(function: F) -> F:
     return cast(F, run)
 
 
-# Hints about memory, which make a kernel faster and change no result.
-
-
-T = TypeVar("T")
-
-
-@tuned
-def borrowed(arguments: T) -> T:
-    """The same arrays, or tuples of arrays, without reference counting.
-
-    Numba counts references to every array of a space at every call, which costs more than decoding
-    a short instance. Use this only on the arguments of a `loop`, which its caller keeps alive.
-    """
-    return arguments
-
-
 @tuned
 def prefetch(address: Any) -> None:
     """Have the processor start to load some memory. It changes no result, whatever the address."""
@@ -204,11 +187,6 @@ _lock: Any = types.ExternalFunction("PyGILState_Ensure", types.intc())
 _unlock: Any = types.ExternalFunction("PyGILState_Release", types.void(types.intc))
 _run_handlers: Any = types.ExternalFunction("PyErr_CheckSignals", types.intc())
 _clear_error: Any = types.ExternalFunction("PyErr_Clear", types.void())
-
-if TUNED:
-    from alcore._native import intrinsics
-
-    _reraise: Any = intrinsics.reraise
 
 
 class Interrupted(KeyboardInterrupt, Exception):
@@ -238,7 +216,7 @@ def _tuned(clock: Any) -> Any:
         failed = _run_handlers()
         _unlock(state)
         if failed:
-            _reraise()
+            intrinsics.reraise()  # type: ignore[call-arg]
     return now
 
 

@@ -1,17 +1,25 @@
 """Tuned forms of the functions in `compiled` and `lanes`, in LLVM's words, and calls into CPython.
 
-This is the only file that uses Numba's private interfaces, and it is imported only where
+Only this file and `compiler` use Numba's private interfaces, and they are imported only where
 `compiled.TUNED`. Kernels reach it through `alcore._native.compiled.tuned`.
 """
 
 import operator
-from typing import Any, cast
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
-from numba.extending import intrinsic, lower_cast, models, overload, register_model
+from numba.core.typing.templates import infer_global, make_intrinsic_template
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    models,
+    register_model,
+    type_callable,
+)
 from numba.np.arrayobj import populate_array
 
 WIDTH = 8
@@ -19,22 +27,11 @@ _DOUBLES, _WORD = ir.VectorType(ir.DoubleType(), WIDTH), ir.IntType(32)
 _FOUR, _LONG = ir.VectorType(ir.DoubleType(), 4), ir.IntType(64)
 
 
-@intrinsic
-def borrowed(_: Any, kind: Any) -> Any:
-    def strip(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-        if isinstance(kind, types.Array):
-            view = context.make_array(kind)(context, builder, value=value)
-            view.meminfo = view.meminfo.type(None)
-            return view._getvalue()
-        if isinstance(kind, types.BaseTuple):
-            for j, member in enumerate(cast(Any, kind)):
-                part = strip(context, builder, member, builder.extract_value(value, j))
-                value = builder.insert_value(value, part, j)
-        else:
-            context.nrt.incref(builder, kind, value)
-        return value
-
-    return kind(kind), lambda context, builder, _, args: strip(context, builder, kind, args[0])
+def stand_in_for(function: Any) -> None:
+    """Have kernels use, in place of a function, the intrinsic of its name."""
+    name = function.__name__
+    template = make_intrinsic_template(function, globals()[name].__wrapped__, name)
+    infer_global(function, types.Function(template))
 
 
 @intrinsic
@@ -82,10 +79,8 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 
 def _repeated(builder: Any, value: Any) -> Any:
-    vector = ir.VectorType(value.type, WIDTH)(None)
-    for lane in range(WIDTH):
-        vector = builder.insert_element(vector, value, _WORD(lane))
-    return vector
+    vector = builder.insert_element(ir.VectorType(value.type, WIDTH)(None), value, _WORD(0))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_WORD, WIDTH)(None))
 
 
 @lower_cast(types.Number, _LanesType)
@@ -93,49 +88,70 @@ def _from_number(context: Any, builder: Any, kind: Any, _: Any, value: Any) -> A
     return _repeated(builder, context.cast(builder, value, kind, types.float64))
 
 
-def _access(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any]:
-    """For (table, row, first): the address, the lanes in that row, and if all are in the table.
+def _access(context: Any, builder: Any, signature: Any, args: Any) -> tuple[Any, Any, Any, Any]:
+    """For (table, row, first): the address, the lanes in that row, and two conditions.
 
-    Some processors take ten times as long over a masked load or store as over a plain one. So the
-    masked ones serve only at the table's very end, where a plain one would reach beyond it.
+    They are whether all the lanes are in the row, and whether all are in the table.
     """
     kind, (row, first) = signature.args[0], args[1:3]
     table = context.make_array(kind)(context, builder, args[0])
-    cell = cgutils.get_item_pointer(context, builder, kind, table, [row, first])
-    n_columns = builder.extract_value(table.shape, 1)
-    lanes = ir.VectorType(first.type, WIDTH)(list(range(WIDTH)))
-    mask = builder.icmp_signed("<", lanes, _repeated(builder, builder.sub(n_columns, first)))
-    place = builder.add(builder.mul(row, n_columns), first)
-    inside = builder.icmp_signed("<=", place, builder.sub(table.nitems, first.type(WIDTH)))
-    return builder.bitcast(cell, _DOUBLES.as_pointer()), mask, inside
+    n_columns, width = builder.extract_value(table.shape, 1), _LONG(WIDTH)
+    place, left = builder.add(builder.mul(row, n_columns), first), builder.sub(n_columns, first)
+    address = builder.bitcast(builder.gep(table.data, [place]), _DOUBLES.as_pointer())
+    lanes = ir.VectorType(_LONG, WIDTH)(list(range(WIDTH)))
+    mask = builder.icmp_signed("<", lanes, _repeated(builder, left))
+    in_table = builder.icmp_signed("<=", place, builder.sub(table.nitems, width))
+    return address, mask, builder.icmp_signed(">=", left, width), in_table
 
 
-def _masked(builder: Any, name: str, result: Any, operands: list[Any]) -> Any:
+def _call(builder: Any, name: str, result: Any, operands: Any, **options: Any) -> Any:
     prototype = ir.FunctionType(result, [operand.type for operand in operands])
-    name = f"llvm.masked.{name}.v{WIDTH}f64.p0"
-    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, name), operands)
+    function = cgutils.get_or_insert_function(builder.module, prototype, name)
+    return builder.call(function, operands, **options)
+
+
+def _load_masked(builder: Any, address: Any, mask: Any) -> Any:
+    operands = address, _WORD(8), mask, _DOUBLES(None)
+    return _call(builder, "llvm.masked.load.v8f64.p0", _DOUBLES, operands)
+
+
+def _store_masked(builder: Any, address: Any, mask: Any, values: Any) -> None:
+    _call(builder, "llvm.masked.store.v8f64.p0", ir.VoidType(), [values, address, _WORD(8), mask])
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    address, mask, inside = _access(context, builder, signature, args)
-    loaded, zeros = cgutils.alloca_once(builder, _DOUBLES), _DOUBLES(None)
-    with builder.if_else(inside, likely=True) as (plain, at_end):
-        with plain:
-            builder.store(builder.select(mask, builder.load(address, align=8), zeros), loaded)
+    address, mask, in_row, _ = _access(context, builder, signature, args)
+    loaded = cgutils.alloca_once(builder, _DOUBLES)
+    with builder.if_else(in_row) as (whole, at_end):
+        with whole:
+            builder.store(builder.load(address, align=8), loaded)
         with at_end:
-            operands = [address, _WORD(8), mask, zeros]
-            builder.store(_masked(builder, "load", _DOUBLES, operands), loaded)
+            builder.store(_load_masked(builder, address, mask), loaded)
     return builder.load(loaded)
 
 
 def _emit_store(context: Any, builder: Any, signature: Any, args: Any) -> None:
-    address, mask, inside = _access(context, builder, signature, args)
-    with builder.if_else(inside, likely=True) as (plain, at_end):
-        with plain:  # the cells of the next row are written back as they were
-            merged = builder.select(mask, args[3], builder.load(address, align=8))
-            builder.store(merged, address, align=8)
+    """A masked store can take ten times as long, so it serves only at the table's very end."""
+    address, mask, in_row, in_table = _access(context, builder, signature, args)
+    with builder.if_else(in_row) as (whole, partial):
+        with whole:
+            builder.store(args[3], address, align=8)
+        with partial, builder.if_else(in_table, likely=True) as (plain, at_end):
+            with plain:  # the cells of the next row are written back as they were
+                merged = builder.select(mask, args[3], builder.load(address, align=8))
+                builder.store(merged, address, align=8)
+            with at_end:
+                _store_masked(builder, address, mask, args[3])
+
+
+def _emit_add(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    address, mask, _, in_table = _access(context, builder, signature, args)
+    with builder.if_else(in_table, likely=True) as (plain, at_end):
+        with plain:  # the cells of the next row gain 0
+            builder.store(builder.fadd(builder.load(address, align=8), args[3]), address, align=8)
         with at_end:
-            _masked(builder, "store", ir.VoidType(), [args[3], address, _WORD(8), mask])
+            total = builder.fadd(_load_masked(builder, address, mask), args[3])
+            _store_masked(builder, address, mask, total)
 
 
 def _is_table(kind: Any) -> bool:
@@ -152,6 +168,12 @@ def load(_: Any, table: Any, row: Any, first: Any) -> Any:
 def store(_: Any, table: Any, row: Any, first: Any, values: Any) -> Any:
     if _is_table(table):
         return types.void(table, types.intp, types.intp, _LANES), _emit_store
+
+
+@intrinsic
+def add_to(_: Any, table: Any, row: Any, first: Any, amounts: Any) -> Any:
+    if _is_table(table):
+        return types.void(table, types.intp, types.intp, _LANES), _emit_add
 
 
 def _cell(context: Any, builder: Any, kind: Any, table: Any, place: Any, vector: Any) -> Any:
@@ -233,16 +255,13 @@ def _larger(builder: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        # LLVM would turn a `select` between a load and a store into a slow masked store.
-        prototype = ir.FunctionType(_DOUBLES, [_DOUBLES, _DOUBLES])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.maxnum.v8f64")
-        return builder.call(function, args, fastmath=("nnan",))
+    kind, suffix = (_LANES, "v8f64") if _LANES in (a, b) else (types.float64, "f64")
 
-    if _LANES in (a, b):
-        return _LANES(_LANES, _LANES), emit
-    kind = types.float64
-    return kind(kind, kind), lambda _, builder, __, args: _larger(builder, *args)
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        # LLVM would not vectorise a loop of `select`, or would make a slow masked store of it.
+        return _call(builder, f"llvm.maxnum.{suffix}", args[0].type, args, fastmath=("nnan", "nsz"))
+
+    return kind(kind, kind), emit
 
 
 def _across(combine: Any) -> Any:
@@ -280,11 +299,16 @@ add, multiply = _pairwise(ir.IRBuilder.fadd), _pairwise(ir.IRBuilder.fmul)
 maximum = _pairwise(_larger)
 
 
-@overload(operator.add, strict=False, jit_options={"forceinline": True})
-@overload(operator.iadd, strict=False, jit_options={"forceinline": True})
-def _plus(a: Any, b: Any) -> Any:
-    if _LANES in (a, b):
-        return lambda a, b: add(a, b)
+@type_callable(operator.add)
+@type_callable(operator.iadd)
+def _type_of_sum(_: Any) -> Any:
+    return lambda a, b: _LANES(_LANES, _LANES) if _LANES in (a, b) else None
+
+
+@lower_builtin(operator.add, _LanesType, _LanesType)
+@lower_builtin(operator.iadd, _LanesType, _LanesType)
+def _sum(_: Any, builder: Any, __: Any, args: Any) -> Any:
+    return builder.fadd(*args)
 
 
 def c_function(name: str, result: Any, *parameters: Any) -> Any:

@@ -43,6 +43,12 @@ def store(table: Any, row: int, first: int, values: Lanes) -> None:
 
 
 @tuned
+def add_to(table: Any, row: int, first: int, amounts: Lanes) -> None:
+    """Add to the cells that `load` reads. Lanes past the row's end must be 0."""
+    store(table, row, first, add(load(table, row, first), amounts))
+
+
+@tuned
 def full(value: float) -> Lanes:
     return value, value, value, value, value, value, value, value
 
@@ -100,7 +106,7 @@ def if_above(a: float, b: float, then: Any, otherwise: Any) -> Any:
 
 @tuned
 def larger(a: float, b: float) -> float:
-    """One instruction, where `max` would also look for NaN."""
+    """One instruction, where `max` would also look for NaN. With NaN, the result is undefined."""
     return b if b > a else a
 
 
@@ -128,4 +134,5 @@ def exp(x: float) -> float:
     r, series = x - n * _LOG_2[0] - n * _LOG_2[1], 0.0
     for coefficient in _TAYLOR:
         series = series * r + coefficient
-    return series * np.int64((np.int64(n) + 1023) << 52).view(np.float64)
+    exponent = np.float64(n + (2.0**52 + 1023)).view(np.int64)  # n + 1023, in its last bits
+    return series * np.int64(exponent << 52).view(np.float64)

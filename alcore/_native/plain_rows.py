@@ -15,7 +15,7 @@ import numba
 import numpy as np
 from numba import types
 
-from alcore._native.compiled import borrowed, inlined, locked_kernel, prefetch
+from alcore._native.compiled import inlined, locked_kernel, prefetch
 from alcore._native.intrinsics import c_function, word_at
 from alcore._utils.arrays import Floats, Ints, Items
 
@@ -108,7 +108,7 @@ def _walk(objects: Any, first: int, merge: bool, grow: bool, table: Any, matrix:
     the next will read. Its names are drafted as records, beyond the words in use.
     """
     rows, dict_, str_, float_, int_, bool_ = objects
-    (words, slots, counts), (values, items, starts) = borrowed((table, matrix))
+    (words, slots, counts), (values, items, starts) = table, matrix
     entries = np.empty((64, 2), np.int64)  # each entry's key and value; later its draft and hash
     for r in range(first, len(starts) - 1):
         row = PyList_GetItem(rows, r)

@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from alcore._native.compiled import check_signals, helper, method
+from alcore._native.compiled import check_signals, helper, inlined, inlined_method, method
+from alcore._native.lanes import larger
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore.constraints import Constraint, Rule
 
 DEAD, START = 0, 1
 MOST_STATES = 100_000
 
-#: A node of the search tree: its parent, its label, and the state of each active rule.
-Node = tuple[int, int, Ints]
+#: A search keeps a row of `nodes` for each prefix: its parent's row, its last label, and from
+#: `STATES` on the state of each active rule. Row 0 is the empty prefix.
+PARENT, LABEL, STATES = range(3)
 
 
 class Automata(NamedTuple):
@@ -58,17 +60,17 @@ def first_broken(rules: Any, enforced: Flags, values: Ints) -> int:
     """The first enforced rule that a labelling breaks, or -1."""
     moves, accepts = rules.moves, rules.accepts
     for r in range(len(enforced)):
-        state = START
-        for value in values:
-            state = moves[r, state, value]
-        if enforced[r] and not accepts[r, state]:
+        state = np.uint64(START)  # an unsigned index spares a test for negative ones
+        for t in range(len(values)):
+            state = np.uint64(moves[r, state, np.uint64(values[t])])
+        if enforced[r] & ~accepts[r, state]:
             return r
     return -1
 
 
-@method
-def admits(rules: Any, active: Ints, nodes: list[Node], whole: bool) -> bool:
-    """Whether the newest node passes the checks that are not automata."""
+@inlined_method
+def admits(rules: Any, active: Ints, nodes: Ints, node: int, whole: bool) -> bool:
+    """Whether a prefix passes the checks that are not automata."""
     return True
 
 
@@ -92,11 +94,11 @@ class PythonRules:
         broken = (r for r, rule in enumerate(self.constraints) if enforced[r] and not rule(labels))
         return next(broken, -1)
 
-    def admits(self, active: Ints, nodes: list[Node], whole: bool) -> bool:
+    def admits(self, active: Ints, nodes: Ints, node: int, whole: bool) -> bool:
         checks = [rule.check if whole else rule.prefix for rule in self._opaque(active)]
         if not any(checks):
             return True
-        labels = [self.labels[k] for k in newest_path(nodes)]
+        labels = [self.labels[k] for k in path_to(nodes, node)]
         return all(check(labels) for check in checks if check)
 
     def merges(self, active: Ints) -> bool:
@@ -126,39 +128,54 @@ def lookahead(rules: Any, active: Ints, scores: Floats) -> Flags:
 
 
 @helper
-def extend(
-    rules: Any, active: Ints, viable: Flags, nodes: list[Node], parent: int, k: int, whole: bool
-) -> bool:
-    """Add the node for `parent` followed by label k, unless that dooms a rule."""
-    before, after = nodes[parent][2], np.empty(len(active), np.int64)
-    for a, r in enumerate(active):
-        after[a] = rules.moves[r, before[a], k]
-        if not viable[a, after[a]]:
-            return False
-    nodes.append((parent, k, after))
-    if admits(rules, active, nodes, whole):
-        return True
-    nodes.pop()
-    return False
+def empty_prefix(active: Ints) -> Ints:
+    """The `nodes` that a search starts with."""
+    nodes = np.empty((16, STATES + len(active)), np.int64)
+    for a in range(len(active)):
+        nodes[0, STATES + a] = START
+    return nodes
 
 
 @helper
+def doubled(nodes: Ints) -> Ints:
+    """The same nodes, with room for as many more."""
+    more = np.empty((2 * len(nodes), nodes.shape[1]), np.int64)
+    for node in range(len(nodes)):
+        for j in range(nodes.shape[1]):
+            more[node, j] = nodes[node, j]
+    return more
+
+
+@inlined
+def extend(
+    rules: Any, active: Ints, viable: Flags, nodes: Ints, new: int, parent: int, k: int, whole: bool
+) -> bool:
+    """Write `parent` followed by label k to the row `new`. False if that dooms a rule."""
+    nodes[new, PARENT], nodes[new, LABEL] = parent, k
+    for a in range(len(active)):
+        nodes[new, STATES + a] = state = rules.moves[active[a], nodes[parent, STATES + a], k]
+        if not viable[a, state]:
+            return False
+    return admits(rules, active, nodes, new, whole)
+
+
+@inlined
 def next_best(scores: Floats, k: int) -> int:
     """The label that ranks directly below k, or -1. Ties rank by index; -inf does not rank."""
-    best, best_score = -1, -np.inf
-    for j, score in enumerate(scores):
-        if score > best_score and (score < scores[k] or (score == scores[k] and j > k)):
-            best, best_score = j, score
+    own, best, top = scores[k], -1, -np.inf
+    for j in range(len(scores)):
+        score = scores[j] if (scores[j] < own) | ((scores[j] == own) & (j > k)) else -np.inf
+        best, top = j if score > top else best, larger(top, score)
     return best
 
 
 @helper
-def newest_path(nodes: list[Node]) -> Ints:
-    """The labels from the root to the newest node."""
-    parent, k, _ = nodes[-1]
-    labels = [k]
-    while parent > 0:
-        parent, k, _ = nodes[parent]
-        labels.append(k)
-    labels.reverse()
-    return np.array(labels)
+def path_to(nodes: Ints, node: int) -> Ints:
+    """The labels of a prefix."""
+    length, above = 0, node
+    while above:
+        length, above = length + 1, nodes[above, PARENT]
+    labels = np.empty(length, np.int64)
+    for t in range(length - 1, -1, -1):
+        labels[t], node = nodes[node, LABEL], nodes[node, PARENT]
+    return labels

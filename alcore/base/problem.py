@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from alcore._native.compiled import borrowed, check_signals, loop
+from alcore._native.compiled import check_signals, loop
 from alcore._utils.arrays import Flags, Floats, Ints
 from alcore.base import spaces
 from alcore.base.instances import Batch
@@ -41,6 +41,7 @@ class Problem:
         self.allowed = np.ones((batch.n_variables, len(structure.labels)), dtype=bool)
         self.enforced = np.ones((len(batch), len(structure.constraints)), dtype=bool)
         self.relaxed: dict[int, list[str]] = {}
+        self.legal = np.zeros(self.allowed.shape, np.int8)
         self.turn = np.full(len(batch), np.inf)
         self._n_revealed = 0
         self._has_label = np.zeros(len(batch), dtype=bool)
@@ -70,14 +71,14 @@ class Problem:
         excused = self.relaxed.keys() & set(touched.tolist()) if self.relaxed else set()
         for i in excused:
             del self.relaxed[i]
-            self.enforced[i] = True
+            self.enforced[i], self.legal[self.batch.span(i)] = True, 0
             self._restrict(i)
         if excused:
             self._bind()
         if self.structure.unrestricted and not self.batch.shapes:
             return
-        joint = np.zeros(self.n_joint)
-        legal = _legal(self.space, self.batch.offsets, touched, self.allowed, self.known, joint)
+        lengths = self.batch.lengths[touched]
+        legal = self._feasible(self.space, touched, lengths, theirs, self.known[theirs])
         for i in touched[~legal].tolist():
             self._relax(i)
         if not legal.all():
@@ -97,12 +98,10 @@ class Problem:
         """The best legal value of every variable, under masked scores."""
         scores, joint = self.checked(scores, joint)
         best = np.zeros(len(scores), np.int64)
-        failed = _decode(*self._pieces(instances), scores, joint, best)
-        if failed >= 0:  # to learn in which instance of the piece
-            some = self._some(instances)
-            failed = _decode(self.space, self.batch.offsets, some, scores, joint, best)
-        if failed >= 0:
-            raise self.failure(failed)
+        if not _decode(*self._pieces(instances), scores, joint, best).all():
+            some = self._some(instances)  # one at a time, to learn which
+            legal = _decode(*self._pieces(some), scores, joint, best)
+            raise self.failure(int(some[legal.argmin()]))
         return best
 
     def max_marginals(self, scores: Floats, joint: Floats) -> Floats:
@@ -179,18 +178,18 @@ class Problem:
 
     def _bind(self) -> None:
         self.space = self.structure.bind(self.batch, self.enforced)
-        self.legal = np.zeros(self.allowed.shape, np.int8)
         self._as_one = getattr(self.space, "as_one", None)
 
     def _some(self, instances: Ints | None) -> Ints:
         n = len(self.batch)
         return np.arange(n) if instances is None else _indices("instances", instances, 0, n)
 
-    def _pieces(self, instances: Ints | None) -> tuple[Space, Ints, Ints]:
-        """A space, its offsets, and which instances to work on: if possible, all as one."""
+    def _pieces(self, instances: Ints | None) -> tuple[Space, Ints, Ints, Ints]:
+        """A space, its instances to work on, and their starts and ends: if possible, all as one."""
         if instances is None and self._as_one is not None:
-            return self._as_one, np.array([0, self.batch.n_variables]), np.array([0])
-        return self.space, self.batch.offsets, self._some(instances)
+            return self._as_one, np.array([0]), np.array([0]), self.batch.offsets[-1:].copy()
+        some = self._some(instances)
+        return self.space, some, self.batch.offsets[some], self.batch.offsets[some + 1]
 
     def _values(self, values: Ints, least: int = UNKNOWN) -> Ints:
         if np.shape(values) != self.known.shape:
@@ -220,7 +219,7 @@ class Problem:
         given = np.flatnonzero(known != UNKNOWN)
         names = [] if self.allowed[span][given, known[given]].all() else ["the allowed labels"]
         self.allowed[span][given, known[given]] = True
-        self.enforced[i] = self._satisfiable(i, known)
+        self.enforced[i], self.legal[span] = self._satisfiable(i, known), 0
         rules = zip(self.structure.constraints, self.enforced[i], strict=True)
         self.relaxed[i] = names + [repr(rule) for rule, kept in rules if not kept]
         if not self.relaxed[i]:
@@ -232,15 +231,27 @@ class Problem:
         """Take the constraints in order, and keep each that can hold with the ones kept so far."""
         single = self.batch.take(np.array([i]))
         kept = np.zeros(self.enforced.shape[1], dtype=bool)
-        for r in range(len(kept)):
-            kept[r] = True
-            kept[r] = self._solves(single, i, kept, known)
+        runs = [np.arange(len(kept))]  # most can, so they are tried many at a time
+        while runs:
+            run = runs.pop()
+            kept[run] = True
+            kept[run] = holds = self._solves(single, i, kept, known)
+            if not holds and len(run) > 1:
+                runs += np.array_split(run, 2)[::-1]
         return kept
 
     def _solves(self, single: Batch, i: int, enforced: Flags, known: Ints) -> bool:
         space = self.structure.bind(single, enforced[None].copy())
-        allowed, joint = self.allowed[self.batch.span(i)], np.zeros(self.n_joint)
-        return bool(_legal(space, single.offsets, np.array([0]), allowed, known, joint)[0])
+        return self._feasible(space, np.array([0]), single.lengths, self.batch.span(i), known)[0]
+
+    def _feasible(
+        self, space: Space, instances: Ints, lengths: Ints, rows: Ints | slice, known: Ints
+    ) -> Flags:
+        """Whether each instance has an output that is allowed in its `rows`, and is as `known`."""
+        scores, ends = np.where(self.allowed[rows], 0.0, -np.inf), np.cumsum(lengths)
+        spaces.clamp(scores, known)
+        joint, out = np.zeros(self.n_joint), np.empty_like(known)
+        return _decode(space, instances, ends - lengths, ends, scores, joint, out)
 
 
 def _indices(name: str, given: Ints, least: int, stop: int) -> Ints:
@@ -262,34 +273,23 @@ def warn_relaxed(count: int, example: str = "") -> None:
 
 
 @loop
-def _legal(
-    space: Space, offsets: Ints, instances: Ints, allowed: Flags, known: Ints, joint: Floats
+def _decode(
+    space: Space,
+    instances: Ints,
+    starts: Ints,
+    ends: Ints,
+    scores: Floats,
+    joint: Floats,
+    out: Ints,
 ) -> Flags:
-    space, legal = borrowed(space), np.empty(len(instances), np.bool_)
+    """Whether each instance has any legal output. Its rows are from `starts` up to `ends`."""
+    legal = np.empty(len(instances), np.bool_)
     clock = 0
     for j, i in enumerate(instances):
         clock = check_signals(clock)
-        span = slice(offsets[i], offsets[i + 1])
-        scores = np.zeros(allowed[span].shape)
-        spaces.restrict(scores, allowed[span])
-        spaces.clamp(scores, known[span])
-        out = np.empty(len(scores), np.int64)
-        legal[j] = spaces.decode(space, i, scores, joint, out) > -np.inf
+        span = slice(starts[j], ends[j])
+        legal[j] = spaces.decode(space, i, scores[span], joint, out[span]) > -np.inf
     return legal
-
-
-@loop
-def _decode(
-    space: Space, offsets: Ints, instances: Ints, scores: Floats, joint: Floats, out: Ints
-) -> int:
-    space, scores, joint, out = borrowed((space, scores, joint, out))
-    clock = 0
-    for i in instances:
-        clock = check_signals(clock)
-        span = slice(offsets[i], offsets[i + 1])
-        if spaces.decode(space, i, scores[span], joint, out[span]) == -np.inf:
-            return i
-    return -1
 
 
 @loop
@@ -309,7 +309,6 @@ def _joint_parts(
 
 @loop
 def _max_marginals(space: Space, offsets: Ints, scores: Floats, joint: Floats, out: Floats) -> None:
-    space, scores, joint, out = borrowed((space, scores, joint, out))
     clock = 0
     for i in range(len(offsets) - 1):
         clock = check_signals(clock)
@@ -320,20 +319,19 @@ def _max_marginals(space: Space, offsets: Ints, scores: Floats, joint: Floats, o
 @loop
 def _rivals(
     space: Space,
-    offsets: Ints,
     instances: Ints,
+    starts: Ints,
+    ends: Ints,
     scores: Floats,
     joint: Floats,
     best: Ints,
     rival: Ints,
     margin: Floats,
 ) -> None:
-    space, scores, joint = borrowed((space, scores, joint))
-    best, rival, margin = borrowed((best, rival, margin))
     clock = 0
-    for i in instances:
+    for j, i in enumerate(instances):
         clock = check_signals(clock)
-        span = slice(offsets[i], offsets[i + 1])
+        span = slice(starts[j], ends[j])
         spaces.rivals(space, i, scores[span], joint, best[span], rival[span], margin[span])
 
 
@@ -341,7 +339,7 @@ def _rivals(
 def _alternatives(
     space: Space, offsets: Ints, scores: Floats, joint: Floats, best: Ints, hold: bool
 ) -> Ints:
-    space, other = borrowed(space), np.empty_like(best)
+    other = np.empty_like(best)
     clock = 0
     for i in range(len(offsets) - 1):
         span = slice(offsets[i], offsets[i + 1])

@@ -11,8 +11,8 @@ from scipy import sparse
 from alcore._native.compiled import TUNED, check_signals, inlined, inlined_method, kernel, prefetch
 from alcore._native.lanes import (
     WIDTH,
-    Lanes,
     add,
+    add_to,
     full,
     load,
     load_four,
@@ -23,7 +23,6 @@ from alcore._native.lanes import (
 from alcore._utils.arrays import Floats, Ints
 
 BLOCK_CELLS = 2**16
-AT_ONCE = 3 * WIDTH  # labels that one visit to a feature's weights serves
 CACHED = 2**17  # weights that stay in a processor's cache
 
 
@@ -103,47 +102,15 @@ def entries(rows: Rows, t: int) -> tuple[Any, Any, Any]:
 @inlined_method
 def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
     """f_y(x, t) = α^y · Φ(x, t) for the `len(out)` variables from `first` on (Roth & Small, §4)."""
-    if weights.shape[1] <= 4:
-        _score_few(rows, first, weights, out)
-        return
     _, columns, values = rows
-    n_labels = weights.shape[1]
-    for k in range(0, n_labels, AT_ONCE):
-        second, third = k + WIDTH, k + 2 * WIDTH
-        for t in range(len(out)):
-            start, end, shift = entries(rows, first + t)
-            a = b = c = full(0.0)
+    for t in range(len(out)):
+        start, end, shift = entries(rows, first + t)
+        for k in range(0, weights.shape[1], WIDTH):
+            total = full(0.0)
             for j in range(start, end):
                 _look_ahead(columns, j - shift, weights, k)
-                column, value = columns[j - shift], full(values[j])
-                a = add(a, multiply(value, load(weights, column, k)))
-                if second < n_labels:
-                    b = add(b, multiply(value, load(weights, column, second)))
-                if third < n_labels:
-                    c = add(c, multiply(value, load(weights, column, third)))
-            store(out, t, k, a)
-            if second < n_labels:
-                store(out, t, second, b)
-            if third < n_labels:
-                store(out, t, third, c)
-
-
-@inlined
-def _score_few(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
-    """Up to four labels, whose sums would leave most lanes empty. Spare sums repeat the last."""
-    _, columns, values = rows
-    last = weights.shape[1] - 1
-    k1, k2, k3 = np.uint64(min(1, last)), np.uint64(min(2, last)), np.uint64(min(3, last))
-    for t in range(len(out)):
-        f0 = f1 = f2 = f3 = 0.0
-        start, end, shift = entries(rows, first + t)
-        for j in range(start, end):
-            column, value = columns[j - shift], values[j]
-            f0 += value * weights[column, 0]
-            f1 += value * weights[column, k1]
-            f2 += value * weights[column, k2]
-            f3 += value * weights[column, k3]
-        out[t, 0], out[t, k1], out[t, k2], out[t, k3] = f0, f1, f2, f3
+                total = add(total, multiply(full(values[j]), load(weights, columns[j - shift], k)))
+            store(out, t, k, total)
 
 
 @inlined_method
@@ -175,30 +142,16 @@ def _score_all(rows: Rows, weights: Floats, out: Floats) -> None:
 def add_transposed(rows: Rows, amounts: Floats, out: Floats) -> None:
     """out[:, k] += Σ_t amounts[t, k] · Φ(x, t): the chain rule through `all_scores`."""
     _, columns, values = rows
-    n_labels = amounts.shape[1]
     clock = 0
-    for k in range(0, n_labels, AT_ONCE):
-        second, third = k + WIDTH, k + 2 * WIDTH
-        for t in range(len(amounts)):
-            if t % 1024 == 0:
-                clock = check_signals(clock)
-            start, end, shift = entries(rows, t)
-            a = load(amounts, t, k)
-            b = load(amounts, t, second) if second < n_labels else a
-            c = load(amounts, t, third) if third < n_labels else a
+    for t in range(len(amounts)):
+        if t % 1024 == 0:
+            clock = check_signals(clock)
+        start, end, shift = entries(rows, t)
+        for k in range(0, amounts.shape[1], WIDTH):
+            own = load(amounts, t, k)
             for j in range(start, end):
                 _look_ahead(columns, j - shift, out, k)
-                column, value = columns[j - shift], full(values[j])
-                _add_to(out, column, k, multiply(value, a))
-                if second < n_labels:
-                    _add_to(out, column, second, multiply(value, b))
-                if third < n_labels:
-                    _add_to(out, column, third, multiply(value, c))
-
-
-@inlined
-def _add_to(table: Floats, row: int, first: int, amounts: Lanes) -> None:
-    store(table, row, first, add(load(table, row, first), amounts))
+                add_to(out, columns[j - shift], k, multiply(full(values[j]), own))
 
 
 @kernel
@@ -217,9 +170,8 @@ def _look_ahead(columns: NDArray[np.uint32], j: int, weights: Floats, k: int) ->
     """Order the weights of a feature that comes soon, if there are too many for the cache."""
     if weights.size > CACHED:
         soon = columns[min(np.uint64(j) + np.uint64(40), np.uint64(len(columns) - 1))]
-        for cell in range(0, AT_ONCE + 1, WIDTH):  # each line of the cache that they lie in
-            place = np.uint64(soon * weights.shape[1] + min(k + cell, weights.shape[1] - 1))
-            prefetch(weights.ctypes.data + np.uint64(8) * place)
+        for cell in k, min(k + WIDTH, weights.shape[1]) - 1:  # they may lie in two lines of it
+            prefetch(weights.ctypes.data + np.uint64(8) * np.uint64(soon * weights.shape[1] + cell))
 
 
 # A faster form of binary features, for tasks with up to four labels.

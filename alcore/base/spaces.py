@@ -74,8 +74,7 @@ def restrict(scores: Floats, allowed: Flags) -> None:
     """Forbid, in place, the values that are not allowed."""
     for t in range(len(allowed)):
         for k in range(scores.shape[1]):
-            if not allowed[t, k]:
-                scores[t, k] = -np.inf
+            scores[t, k] = scores[t, k] if allowed[t, k] else -np.inf
 
 
 @native

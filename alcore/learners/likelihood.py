@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alcore._native.compiled import borrowed, check_signals, loop
+from alcore._native.compiled import check_signals, loop
 from alcore._utils.arrays import Floats, Ints
 from alcore.base import spaces
 from alcore.base.learner import Learner
@@ -115,7 +115,6 @@ def _sum(
     out: Floats,
     parts: Floats,
 ) -> Floats:
-    space, scores, joint, out, parts = borrowed((space, scores, joint, out, parts))
     log_z = np.empty(len(instances))
     clock = 0
     for j, i in enumerate(instances):

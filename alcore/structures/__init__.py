@@ -8,7 +8,7 @@ model. For a space to be compiled (see `_native.compiled`):
 - It is a named tuple from a module of alcore, with a class name that no other has.
 - What its methods call is a `helper`, or `inlined` on a hot path. A function of plain arrays that
   Python calls is a `kernel`, or `native` if kernels call it too. One whose first argument is a
-  space is a `loop`, and only the arguments of a `loop` may be `borrowed`.
+  space is a `loop`.
 - Its methods are reached as `spaces.decode(space, ...)`. Numba would not cache a kernel that is
   handed a function.
 - All that a kernel uses is in files that import from `_native` or define a named tuple. The cache

@@ -5,8 +5,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 import alcore as al
@@ -50,7 +53,7 @@ def test_only_the_native_folder_knows_numba():
     ]
     assert {path.parent.name for path in knowing} == {"_native"}
     private = [p.name for p in knowing if re.search(rb"numba\.core|llvmlite", p.read_bytes())]
-    assert private == ["intrinsics.py"]
+    assert sorted(private) == ["compiler.py", "intrinsics.py"]
 
 
 def test_editing_any_compiled_file_changes_the_key_of_the_kernels(tmp_path, monkeypatch):
@@ -68,6 +71,45 @@ def test_editing_any_compiled_file_changes_the_key_of_the_kernels(tmp_path, monk
         keys.append(caching.source_digest.__wrapped__(compiled.COMPILED_FILES))
     assert len(set(keys)) == len(files) + 1
     assert keys[-1] == keys[-2]
+
+
+@compiled.helper
+def row_of(pair, t, own):
+    row = pair[0][t]
+    if own:
+        row = row.copy()
+    return row[1:]
+
+
+def views_and_copies(pair):
+    kept = [row_of(pair, t, t % 2 == 1) for t in range(len(pair[0]))]
+    return kept[0], kept[1], pair[1][1:]
+
+
+def test_a_kernel_holds_what_it_returns_and_frees_the_rest(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "_KERNELS", tmp_path)
+    kernel, table = compiled.kernel(views_and_copies), np.arange(400_000.0).reshape(4, -1)
+    kernel((table, table))
+    holders = sys.getrefcount(table)
+    tracemalloc.start()
+    view, copy, rows = kernel((table, table))
+    assert sys.getrefcount(table) > holders
+    assert (view[0], copy[0], rows[0, 0]) == (1, 100_001, 100_000)
+    del view, copy, rows
+    left = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert sys.getrefcount(table) == holders
+    assert left < table[0].nbytes
+
+
+def last_of_sevens(n):
+    return np.full(n, 7, np.int16)[-1]
+
+
+def test_a_users_own_function_may_share_numbas_parts_with_a_kernel(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "_KERNELS", tmp_path)
+    assert compiled.kernel(last_of_sevens)(3) == 7
+    assert numba.njit(error_model="numpy", no_cfunc_wrapper=True)(last_of_sevens)(3) == 7
 
 
 def double(x):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from alcore._native.compiled import borrowed, check_signals, inlined, kernel, method
+from alcore._native.compiled import check_signals, inlined, kernel, method
 from alcore._utils.arrays import Floats, Ints
 from alcore.base.rows import Rows, add_transposed, entries, rows_of
 from alcore.learners.max_margin.examples import Examples, Outputs, Table
@@ -146,7 +146,6 @@ def _pairwise(
     The α that a block does not use belongs to a dummy constraint 0 ≥ −ξ, written -1. Steps on one
     α at a time would stall once a block has used all of C. `gaps` gets each block's duality gap.
     """
-    rows, w = borrowed((rows, w))
     clock = 0
     for block in order:
         clock = check_signals(clock)
