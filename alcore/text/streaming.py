@@ -20,8 +20,9 @@ from alcore._utils.text import MOST_LINE_BYTES, malformed
 from alcore.data.corpus import Reading
 from alcore.data.readers.documents import START, typed_ids
 from alcore.data.readers.fields import Chosen, by_role, roles
-from alcore.data.readers.folders import SUFFIXES, by_name, files_of, suffix_of
-from alcore.data.readers.formats import documents_in, format_among_others
+from alcore.data.readers.folders import files_of
+from alcore.data.readers.formats import documents_in
+from alcore.data.readers.sniffing import SUFFIXES, by_name, format_among_others, suffix_of
 from alcore.data.readers.tables import rows_of
 from alcore.data.sentences import wrap_width
 from alcore.learners.model_files import load_model
@@ -129,7 +130,8 @@ class _Source:
         elif self.cuts and wrap_width(start):
             yield from _stretches(self.path.name, records)
         else:
-            yield from (record | {"text": record["text"].rstrip("\r\n")} for record in records)
+            for n, record in enumerate(records):
+                yield {"id": n} | record | {"text": record["text"].rstrip("\r\n")}
 
     def _of_json(self, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
         for n, (number, line) in enumerate(pair for pair in lines if pair[1].strip()):
@@ -165,8 +167,9 @@ class _Source:
         text = record.pop(keys[found["text"]]) if "text" in found else None
         if not isinstance(text, str):
             raise malformed(self.path, number, 'expected a record with a string as its "text"')
-        name = record.pop(keys[found["id"]]) if "id" in found else position
-        if lost := record.keys() & {"text", "id", "spans"}:
+        name = record.get(keys[found["id"]]) if "id" in found else position
+        is_own = "id" in found and keys[found["id"]] == "id"
+        if lost := record.keys() & {"text", "spans", *(() if is_own else ["id"])}:
             problem = f'the record\'s own "{min(lost)}" would be lost; rename that field'
             raise malformed(self.path, number, problem)
         name = f"{self.name}:{name}" if self.name and "id" not in found else name

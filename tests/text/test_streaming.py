@@ -55,6 +55,8 @@ def test_each_line_gives_a_record(tag, name, content, options):
 def test_a_record_keeps_its_fields(tag):
     _, (record,), _ = tag("a.jsonl", b'{"id": 7, "text": "We met\\nZo\\u00eb."}\n\n')
     assert (record["id"], record["spans"][0]["start"]) == (7, 7)
+    _, (record,), _ = tag("a.jsonl", b'{"ID": 7, "text": ""}')
+    assert record == {"id": 7, "ID": 7, "text": "", "spans": []}
 
 
 def test_a_lone_surrogate_is_tagged(tag):

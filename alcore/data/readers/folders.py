@@ -11,31 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from alcore.data.corpus import Reading
+from alcore.data.readers.sniffing import SUFFIXES, suffix_of
 
-SUFFIXES = {
-    "text": (),
-    "conll": (".conll", ".conllu", ".conllup", ".iob", ".iob2", ".bio"),
-    "tagged": (".xml",),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "csv": (".csv",),
-    "brat": (".ann",),
-    "webanno": (),
-    "pubtator": (".pubtator",),
-    "spacy": (".spacy",),
-}
 _KNOWN = (".txt", ".md", ".tsv", *(suffix for own in SUFFIXES.values() for suffix in own))
 _MAGIC = re.compile(r"[*?[]")
-
-
-def suffix_of(path: Path) -> str:
-    """The suffix of a file, or of the one inside it if it is gzipped."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def by_name(path: Path) -> str | None:
-    """The format that a file's suffix names."""
-    suffix = suffix_of(path)
-    return next((format for format, own in SUFFIXES.items() if suffix in own), None)
 
 
 def files_of(source: Any, format: str | None, reading: Reading) -> dict[str, Path] | None:

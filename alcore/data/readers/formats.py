@@ -1,12 +1,11 @@
-"""The formats: `read` tells them apart by name and content, and `write` exports to them."""
+"""The formats: `read` takes any of them, and `write` exports to them."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -28,12 +27,12 @@ from alcore.data.corpus import (
     relabelled,
 )
 from alcore.data.readers import tables
-from alcore.data.readers.conll import conll_corpus, joiner, write_iob
+from alcore.data.readers.conll import conll_corpus, write_iob
 from alcore.data.readers.docbin import docbin_items, write_docbin
 from alcore.data.readers.documents import numbered
 from alcore.data.readers.exports import Export, refused, write_conll, write_json_lines, write_table
 from alcore.data.readers.fields import NAMES, Chosen, Item, names_predictions
-from alcore.data.readers.folders import SUFFIXES, by_name, files_of, suffix_of
+from alcore.data.readers.folders import files_of
 from alcore.data.readers.json_files import (
     flat_items,
     json_values,
@@ -42,28 +41,30 @@ from alcore.data.readers.json_files import (
 )
 from alcore.data.readers.marks import UNITS
 from alcore.data.readers.records import Options, collect
+from alcore.data.readers.sniffing import (
+    SUFFIXES,
+    by_content,
+    by_name,
+    check_tokens,
+    format_among_others,
+)
 from alcore.data.readers.standoff import (
-    BRAT_SPAN,
-    PUBTATOR_TEXT,
     brat_item,
     line_items,
     pubtator_items,
     whole_item,
 )
-from alcore.data.readers.tables import has_header
-from alcore.data.readers.tagged import TAG, is_xml, tagged_corpus
-from alcore.data.readers.webanno import WEBANNO_HEADER, webanno_items
+from alcore.data.readers.tagged import tagged_corpus
+from alcore.data.readers.webanno import webanno_items
 from alcore.data.sentences import language_of, wrap_width
 from alcore.data.spans import OUTSIDE, SCHEMES, split_label
-from alcore.data.spellings import counted, in_scheme, respelt, usual_spelling, writes_spans
+from alcore.data.spellings import counted, in_scheme, respelt, usual_spelling
 from alcore.data.tokenizing import ADVICE_TO_SPLIT, Tokenizer, tokenize
 
 _OF_CONLL = {"text": "word", "tokens": "word", "token": "word", "tags": "tag", "labels": "label"}
 LabelNames = Sequence[Any] | Mapping[Any, Any]
 _IGNORED_BY_TRANSFORMERS = "-100"
 _UNKNOWN = ("-", "_", "")
-# B-PER, a Markdown link such as [Oslo](LOC), or a bracket of semantic roles.
-_LABEL_LIKE = re.compile(r"(^|[|/])[BI]-[A-Z]{3}\w*$|\w\]\([A-Z]{3,}\)|^\([A-Z][\w-]*\*")
 
 OWN_WRITERS = {
     ".conll": write_conll,
@@ -80,9 +81,6 @@ OTHER_WRITERS = {
 WITH_SOURCES = (*OWN_WRITERS, "huggingface")  # the formats that mark a prediction as one
 
 _TITLES = {"csv": "table", "jsonl": "JSON", "webanno": "WebAnno TSV", "pubtator": "PubTator"}
-_HTML = re.compile(
-    r"[abipsu]|h\d|em|strong|span|div|script|style|code|pre|li|[ou]l|su[bp]|font|t[dhr]|small", re.I
-)
 
 
 def read(
@@ -165,7 +163,7 @@ def read(
     if options.chosen.get("labels", True) is None and options.chosen.get("spans") is None:
         corpus = relabelled(corpus, [[None] * len(row) for row in corpus.y])
     elif "labels" not in reading.taken and format is None and not reading.scheme:
-        _check_tokens(corpus, reading)
+        check_tokens(corpus, reading)
     if any(names_predictions(options.chosen.get(role)) for role in ("labels", "spans")):
         corpus = corpus.changed(sources=all_from("predicted", corpus.y))
     if "alcore" not in reading.format and (n := sum(r.count("predicted") for r in corpus.sources)):
@@ -285,7 +283,7 @@ def _file(path: Path, name: str | None, options: Options, reading: Reading) -> C
         return []
     if first.startswith("```") and last == "```" and not name:
         raise ValueError(f"{path} is inside a Markdown code fence; delete the two lines with ```")
-    format = format or _by_content(path, lines, options.chosen, reading)
+    format = format or by_content(path, lines, options.chosen, reading)
     reading.format = _TITLES.get(format, format)
     if format == "csv":
         return _of_table(tables.from_text(path, text, options.chosen, reading), options, reading)
@@ -359,17 +357,6 @@ def _schemed(corpus: Corpus, scheme: str | None, reading: Reading) -> Corpus:
     return corpus if y is corpus.y else relabelled(corpus, y)
 
 
-def _check_tokens(corpus: Corpus, reading: Reading) -> None:
-    """Labels that no format accounts for end up among the tokens."""
-    sample = list(islice(chain.from_iterable(corpus.tokens), 5000))
-    found = list(filter(_LABEL_LIKE.search, sample))
-    if len(found) > 1 and 50 * len(found) > len(sample):
-        raise reading.undecided(
-            f"tokens such as {found[0]!r} look like labels; if alcore reads their format, name it; "
-            "if they are text, pass columns={'labels': None}"
-        )
-
-
 def target(path: str | PathLike[str], format: str | None) -> tuple[Path, str]:
     """The file to write and its format, if both make sense."""
     path = spare_logs(path)
@@ -422,120 +409,3 @@ def look_at(path: Path) -> Corpus:
     """Read a file without a warning, and without making it the user's input."""
     with unremembered(path), warnings.catch_warnings(action="ignore"):
         return read(path)
-
-
-def format_among_others(path: Path, first_line: str) -> str | None:
-    """The format of a file in a folder, if its name or its first line tells it beyond doubt.
-
-    There a text is a document, however much it may look like a table.
-    """
-    if first_line.startswith(WEBANNO_HEADER):
-        return "webanno"
-    if not by_name(path) and PUBTATOR_TEXT.match(first_line):
-        return "pubtator"
-    return by_name(path) or (None if suffix_of(path) == ".tsv" else "text")
-
-
-def _by_content(path: Path, lines: list[str], chosen: Chosen, reading: Reading) -> str:
-    """The format that the lines show. If two fit, the user must choose."""
-    sample = [line.strip() for line in islice(filter(str.strip, lines), 200)]
-    is_tsv = suffix_of(path) == ".tsv"
-    if re.match(r'[\[\s]*\{\s*"|\[\s*\[\s*"', "".join(line[:100] for line in sample[:4])):
-        return "jsonl"
-    if BRAT_SPAN.match(sample[0]):
-        return "brat"
-    if sample[0].startswith("# global.columns"):
-        return "conll"
-    if any(isinstance(name, str) for name in chosen.values()) or has_header(sample):
-        return "csv"
-    if not is_tsv and _is_tagged(sample, next(filter(str.strip, reversed(lines))).strip()):
-        return "tagged"
-    if any(_ends_in_labels(sample, mark) for mark in ",;"):
-        return "csv"
-    is_counted = any(name is not None for name in chosen.values())
-    if joiner(lines) or _is_conll(lines[:2000], is_counted, reading):
-        return "conll"
-    if is_tsv or is_counted:
-        return "csv"
-    _check_text(path, lines, sample, reading)
-    return "text"
-
-
-def _ends_in_labels(sample: list[str], mark: str) -> bool:
-    """Whether these are the rows of a table without a header, such as `Oslo,B-LOC`."""
-    last = Counter(line.rpartition(mark)[2].strip(' "') for line in sample if mark in line)
-    return 5 * last.total() > 4 * len(sample) and OUTSIDE in last and writes_spans(last)
-
-
-def _is_tagged(sample: list[str], last: str) -> bool:
-    root = re.fullmatch(r"</([\w:.-]+)>", last)
-    if sample[0].startswith("<?xml") or (is_xml(sample[0]) and root):
-        return True
-    return 2 * sum(_has_field(line) or _is_wrapped(line) for line in sample) > len(sample)
-
-
-def _is_wrapped(line: str) -> bool:
-    return bool(
-        re.match(r".{0,20}?<[\w-]+>", line) and re.search(r"</[\w-]+>.{0,20}$", line[-200:])
-    )
-
-
-def _has_field(line: str) -> bool:
-    """Whether a line opens and closes a tag that is not one of HTML's for style."""
-    tags = {(closes, name) for closes, name, _ in TAG.findall(line)} if "</" in line else set()
-    return any(closes and ("", name) in tags and not _HTML.fullmatch(name) for closes, name in tags)
-
-
-def _is_conll(lines: list[str], is_counted: bool, reading: Reading) -> bool:
-    """Rows of equal width, of which a column writes spans, or which come in blocks."""
-    content = [line for line in lines if line.strip() and not line.startswith(("#", "-DOC"))]
-    rows = [line.split() for line in content]
-    if not rows:
-        return False
-    last = Counter(row[-1] for row in rows if len(row) > 1)
-    if OUTSIDE in last and 5 * sum(last[label] for label in usual_spelling(last)) > 4 * len(rows):
-        return max(map(len, rows)) < 50 and not _are_rows_of_labels(content)
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    if count < 0.8 * len(rows):
-        return False
-    rows = [row for row in rows if len(row) == width]
-    columns = [Counter(row[c] for row in rows if row[c] != "_") for c in range(min(width, 50))]
-    layers = [counts for counts in columns if OUTSIDE in counts] + columns[-1:]
-    if width > 1 and (any(map(writes_spans, layers)) or columns[-1].keys() == {OUTSIDE}):
-        return True
-    gaps = "\n".join(line.strip() for line in lines).strip().count("\n\n")
-    if not 0 < gaps < len(content) - 1:
-        return False
-    if width > 1 and (is_counted or all("\t" in line for line in content)):
-        return True
-    if width == 1 and sum(map(len, content)) > 12 * len(content):
-        return False
-    raise reading.undecided(
-        "its lines come in blocks; pass format='conll' if each line has a token, "
-        "or format='text' if each is an instance"
-    )
-
-
-def _are_rows_of_labels(lines: list[str]) -> bool:
-    """Whether each line has a whole sentence, then a tab, then its labels."""
-    return 2 * sum(" " in line.strip().rpartition("\t")[2] for line in lines if "\t" in line) > len(
-        lines
-    )
-
-
-def _check_text(path: Path, lines: list[str], sample: list[str], reading: Reading) -> None:
-    """Plain text may hold labels, or have them beside it."""
-    if tagged := [number for number, line in enumerate(lines, 1) if _has_field(line)]:
-        raise reading.undecided(
-            f"{len(tagged)} line(s) have tags, first line {tagged[0]}; pass format='tagged' if "
-            "they are labels, or format='text' if they are text"
-        )
-    if all("\t" in line for line in sample):
-        cells = sample[0].split("\t")
-        longest = cells.index(max(cells, key=len))
-        raise reading.undecided(
-            f"its lines have tabs; name the text's column, as in columns={{'text': {longest}}}, "
-            "or pass format='text' for whole lines"
-        )
-    if path.suffix == ".txt" and path.with_suffix(".ann").is_file():
-        reading.doubts.append(f"to get brat's labels too, read {path.with_suffix('.ann')}")

@@ -52,7 +52,8 @@ def brat_item(
             else:  # brat ends a part at each line break, and quotes that as a space
                 spans.append(span | {"text": own if quoted == " ".join(parts) else quoted})
         elif line.startswith("T"):
-            raise malformed(path, number, "expected a span such as T1, PER 0 4, Mira between tabs")
+            problem = "expected a span such as T1, PER 0 4, Mira between tabs"
+            reading.skip(malformed(path, number, problem))
         elif line.strip():
             reading.note("relations, events and notes were left")
     return whole_item(path, Document(name.removesuffix(path.suffix) + ".txt", text), spans=spans)

@@ -44,7 +44,7 @@ def webanno_items(path: Path, name: str, lines: list[str], reading: Reading) -> 
         except ValueError as error:
             reading.skip(error)
             continue
-        if not rows:
+        if not any(is_token for _, _, is_token, _ in rows):
             continue
         pieces += [" " * (start - n_units), text]  # the format drops what lies between sentences
         first = length + start - n_units
