@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import alcore as al
-from alcore.annotation.pool.data import Data
+from alcore.annotation.pool import division
 from alcore.annotation.state.sheet import span_around
 from alcore.data.corpora.loaders import load_conll2002, load_uner, load_wikigold
 from alcore.data.corpus import Corpus
@@ -61,12 +61,12 @@ def label(learner: al.ActiveLearner, pool: Corpus) -> None:
 
 
 def runs(name: str, seeds: int) -> Iterator[dict[str, Any]]:
-    corpus, lots = reduce(add, CORPORA[name]()), Data.lots
+    corpus, lots = reduce(add, CORPORA[name]()), division.fractions_of
     for seed in range(seeds):
         names = np.random.default_rng(seed).permutation(np.unique(corpus.documents))
         in_pool = np.isin(corpus.documents, names[::2])
         # A document's text decides whether it is set aside, so all seeds would audit the same few.
-        with patch.object(Data, "lots", lambda data, salt, seed=seed: lots(data, f"{salt} {seed}")):
+        with patch.object(division, "fractions_of", lambda _, texts, k=seed: lots(f"{k}", texts)):
             for when in "first", "late":
                 found = run(corpus[in_pool], corpus[~in_pool], seed, when)
                 yield {"corpus": name, "drawn": when} | found

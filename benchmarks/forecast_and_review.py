@@ -154,7 +154,9 @@ def reviewed(corpus: al.Corpus, seed: int, unit: str, mistakes: str, encoder: st
     questions = run.learner.review(run.answers // 10)
     shown = {(question.instance, t) for question in questions for t in question.variables}
     found = sum(any((i, t) in shown for t in wrong) for i, wrong in run.mistakes)
-    return {"answers": f"{unit}, {mistakes}", "mistakes": len(run.mistakes), "found": found}
+    long = sum(len(question.variables) > 2 for question in questions)
+    counts = {"mistakes": len(run.mistakes), "found": found, "shown": len(questions), "long": long}
+    return {"answers": f"{unit}, {mistakes}"} | counts
 
 
 def reviews(corpora: dict[str, al.Corpus], encoder: str | None) -> dict[str, pd.DataFrame]:

@@ -272,7 +272,8 @@ class ActiveLearner:
 
     def to_frame(self, *, predict: bool | Learner = True) -> pd.DataFrame:
         """A row for each variable. With `predict`, the model fills in the unknown labels."""
-        return exports.frame(self._session.labelled(predict).corpus)
+        export = self._session.labelled(predict)
+        return exports.frame(export.corpus, export.scenes)
 
     def export(
         self,

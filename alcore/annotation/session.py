@@ -85,12 +85,8 @@ class Session:
             introduction = resuming.person(*owner, self._history)
             template = with_labels(model, self._history.labels)
             resuming.take_up(self._history, data, template.structure.labels, carry_over=carry_over)
-            first = (
-                None
-                if self._history.parts
-                else {"event": "data", **data.identity(), "lots": "letters"}
-            )
-            self._load(template, data, first)
+            first = {} if self._history.parts else {"event": "data", **data.identity()}
+            self._load(template, data, first and first | {"lots": "letters"})
             if carry_over:
                 self._history.save_anchors()
             if introduction:
@@ -279,19 +275,14 @@ class Session:
         with self.lock:
             data, parts, labels = self.data + more, self._history.parts, self.structure.labels
             check_pool(data.lengths, len(labels))
-            identity = more.identity()
-            is_logged = identity["digest"] in [part["digest"] for part in parts]
-            if (
-                is_logged
-                and more.copies(identity["of"]).keys() <= self.data.copies(identity["of"]).keys()
-            ):
+            record = {"event": "data", **more.identity()}
+            is_logged, of = record["digest"] in [part["digest"] for part in parts], record["of"]
+            if is_logged and more.copies(of).keys() <= self.data.copies(of).keys():
                 warn("the pool has this data already, so it is not added")
                 return
             try:
                 place(self._history, data, labels, edits=False)
-                self._load(
-                    self.template, data, None if is_logged else {"event": "data", **identity}
-                )
+                self._load(self.template, data, None if is_logged else record)
             except BaseException:
                 place(self._history, self.data, labels, edits=False)
                 raise
@@ -372,8 +363,8 @@ class Session:
         """Write the pool or its audit, and return what the format could not hold."""
         with self.lock:
             part = exporting.part(self.labelled(predict), self._sheet, format, audit=audit)
-            origin = exporting.Provenance(self._sheet.start, self._history)
-            return exporting.write(path, format, part, origin)
+            provenance = exporting.Provenance(self._sheet.start, self._history)
+            return exporting.write(path, format, part, provenance)
 
     # The log
 
@@ -382,9 +373,8 @@ class Session:
         with self.lock:
             if (unsaved := self._history).log:
                 return
-            self._history = history = History(
-                path := resuming.usual_path(unsaved, self.data, self.structure.labels)
-            )
+            path = resuming.usual_path(unsaved, self.data, self.structure.labels)
+            self._history = history = History(path)
             try:
                 template = with_labels(self.template, history.labels)
                 resuming.take_up(history, self.data, template.structure.labels, carry_over=False)

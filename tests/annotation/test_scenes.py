@@ -54,3 +54,26 @@ def test_a_data_set_without_text_is_refused():
     data = al.make_synthetic(3, kappa=0.3)
     with pytest.raises(ValueError, match="has no text"):
         al.ActiveLearner(al.Perceptron(data.structure), data.X, text=data)
+
+
+@pytest.mark.parametrize("suffix", [".jsonl", ".csv"])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("roles", {"token": "warm bread", "predicate": "sell", "first_word": 5, "end_word": 7}),
+        (
+            "phrases",
+            {"token": "followed it", "source_sentence": "Gulls followed it", "end_word": 3},
+        ),
+        ("links", {"token": "night", "target_sentence": "buenas noches"}),
+        ("documents", {"query": "how to bake bread", "document_text": "Ferry times in winter."}),
+    ],
+)
+def test_an_export_says_what_each_variable_is_about(tmp_path, name, expected, suffix):
+    model, X, text = toys.MAKERS[name](tmp_path)
+    learner, path = al.ActiveLearner(model, X, text=text), tmp_path / f"out{suffix}"
+    assert expected in learner.to_frame()[[*expected]].to_dict("records")
+    learner.export(path)
+    assert all(key in path.read_text() for key in expected)
+    assert '"text"' not in path.read_text()
+    assert al.read(path).tokens == learner._session.data.text.tokens

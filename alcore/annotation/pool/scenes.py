@@ -36,8 +36,23 @@ def with_scenes(
     return text, [None] * len(text)
 
 
+def exported(scene: Scene) -> dict[str, Any]:
+    """What an export says of a scene: a string for the instance, or a list for its variables."""
+    if scene["view"] == "links":
+        return {"target_sentence": " ".join(scene["target"]), "source_sentence": scene["source"]}
+    if scene["view"] == "documents":
+        return {"query": scene["query"], "document_text": scene["documents"]}
+    words = scene["words"]
+    places = scene["spans"] if "spans" in scene else list(all_spans(len(words)))
+    found: dict[str, Any] = {"source_sentence": " ".join(words)}
+    found |= {"first_word": [int(a) for a, _ in places], "end_word": [int(b) for _, b in places]}
+    if "verbs" in scene:
+        found |= {"predicate": [words[t] for t in scene["verbs"]], "predicate_word": scene["verbs"]}
+    return found
+
+
 def _links(source: list[str], target: list[str]) -> tuple[list[str], Scene]:
-    return source, {"view": "links", "target": target}
+    return source, {"view": "links", "source": " ".join(source), "target": target}
 
 
 def _documents(rankings: Rankings, i: int) -> tuple[list[str], Scene]:

@@ -4,9 +4,10 @@ A model agrees with whatever it was trained on, so each label is judged by one t
 without its instance.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
@@ -26,26 +27,21 @@ _PASSES = 3  # each hides every third span of an instance, and shows the model t
 def suspects(sheet: Sheet, train: Callable[[Ints], Learner], n: int) -> list[Question]:
     """The n most doubtful spans or labels, without those that the user has reviewed.
 
-    A model of few labels is sure of most "O"s and doubts most entities, so a lead is measured from
-    the usual one of its kind. And each further word of a span is another chance of a low one.
+    A model of few labels doubts most entities and few "O"s, so the two kinds take turns.
     """
     given, owner = sheet.trainable(), sheet.batch.owner
     labelled = np.unique(owner[given != UNKNOWN])
     fold = np.unique(sheet.originals[labelled], return_inverse=True)[1] % FOLDS
-    found: list[tuple[Floats, Question]] = []
+    found: list[tuple[float, Question]] = []
     for f in np.unique(fold) if fold.any() else ():
         instances = labelled[fold == f]
         model = train(np.where(np.isin(owner, instances), UNKNOWN, given))
         found += _judged(sheet, model, instances)
-    lead = np.array([leads.min() + model.probabilistic * np.log(len(leads)) for leads, _ in found])
-    if (outside := sheet.structure.index.get(OUTSIDE)) is not None:
-        is_outside = [
-            given[sheet.batch.offsets[q.instance] + q.variables[0]] == outside for _, q in found
-        ]
-        for kind in set(is_outside):
-            alike = np.flatnonzero(np.equal(is_outside, kind))
-            lead[alike] -= np.median(np.concatenate([found[k][0] for k in alike]))
-    ranked = (found[k][1] for k in np.argsort(lead, kind="stable"))
+    kinds: dict[bool, list[Question]] = defaultdict(list)
+    for _, question in sorted(found, key=lambda pair: pair[0]):
+        value = given[sheet.batch.offsets[question.instance] + question.variables[0]]
+        kinds[sheet.structure.labels[value] == OUTSIDE].append(question)
+    ranked = filter(None, chain.from_iterable(zip_longest(*kinds.values())))
     return list(islice(_apart(sheet, ranked), n))
 
 
@@ -64,7 +60,7 @@ def _apart(sheet: Sheet, ranked: Iterable[Question]) -> Iterator[Question]:
             yield replace(question, spans=sorted(own))
 
 
-def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[Floats, Question]]:
+def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[float, Question]]:
     """Each span of some instances, with how far its labels lead their best rivals."""
     variables, lengths = sheet.batch.variables(instances), sheet.batch.lengths[instances]
     given, firsts = sheet.given[variables], (np.cumsum(lengths) - lengths).tolist()
@@ -85,15 +81,16 @@ def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[Flo
         around = {(f, t): own for f in rows for own in spans(rows[f]) for t in range(*own[:2])}
         for i, first, a, b in some:
             own, labels, span = slice(first + a, first + b), rows[first], None
-            leads = lead[own]
+            least = lead[own].min()
             if sheet.whole[variables[own]].all():
                 span = around.get((first, a), (a, a + 1, OUTSIDE))
                 if span[1] > b and (best[own] == given[own]).all():  # the model sees it go on
-                    leads = np.minimum(leads, -_leads(pool, best, first + b)[0])
+                    least = min(least, -_leads(pool, best, first + b)[0])
             sure = [0.0] * (b - a)
             if model.probabilistic:
                 sure = np.minimum(pool.probabilities[own].max(axis=1), 1).tolist()
-            yield leads, Question(i, [*range(a, b)], labels[a:b], sure, kind="review", span=span)
+            least /= np.sqrt(b - a) if least < 0 else 1  # each word is a chance of a low lead
+            yield least, Question(i, [*range(a, b)], labels[a:b], sure, kind="review", span=span)
 
 
 def _leads(pool: Pool, values: Ints, only: int | None = None) -> Floats:

@@ -18,6 +18,7 @@ from alcore._utils.arrays import Flags, Ints
 from alcore._utils.caching import cache_folder
 from alcore._utils.files import atomic_write, input_refused, keep_private
 from alcore.annotation.log.history import History
+from alcore.annotation.pool.scenes import exported
 from alcore.annotation.state import predicting
 from alcore.annotation.state.sheet import Sheet
 from alcore.base.learner import Learner
@@ -63,7 +64,10 @@ def labelled(sheet: Sheet, values: Ints) -> Export:
     marks = sources(sheet, values, with_audit=True)
     corpus = text.changed(y=y, sources=marks, origins=text.origins)
     start = sheet.structure.name(sheet.replaced(), sheet.batch.offsets)
-    return Export(corpus, whole, list(range(len(y))), start)
+    scenes = (
+        [exported(scene) for scene in sheet.data.scenes if scene] if all(sheet.data.scenes) else []
+    )
+    return Export(corpus, whole, list(range(len(y))), start, scenes or None)
 
 
 def entities(sheet: Sheet, model: Learner | None, *, foreign: bool) -> pd.DataFrame:
@@ -112,25 +116,25 @@ def part(export: Export, sheet: Sheet, format: str, *, audit: bool) -> Export:
     return rest
 
 
-def write(path: Path, format: str, export: Export, origin: Provenance) -> list[str]:
+def write(path: Path, format: str, export: Export, provenance: Provenance) -> list[str]:
     """Write a corpus whole or not at all, and return what the format could not hold."""
     with atomic_write(path) as scratch:
         losses = formats.write(format, export, scratch)
-        _check_replaceable(path, scratch, export, origin)
+        _check_replaceable(path, scratch, export, provenance)
         keep_private(scratch)
-    _note_export(path, origin)
+    _note_export(path, provenance)
     return losses
 
 
-def _check_replaceable(path: Path, new: Path, export: Export, origin: Provenance) -> None:
+def _check_replaceable(path: Path, new: Path, export: Export, provenance: Provenance) -> None:
     """Refuse to replace the file at `path` by `new`, which holds `export`, if work would be lost.
 
-    Nothing is, if it is an unedited export of the same origin, which still has all its labels.
+    Nothing is, if it is an unedited export of the same provenance, which still has all its labels.
     Nor is a label that the learner started from, and that the user has just replaced.
     """
     if not path.is_file() or not path.stat().st_size:
         return
-    if _is_from(path, origin) or _is_within(path, new):
+    if _is_from(path, provenance) or _is_within(path, new):
         return
     if not has_only_export_fields(path) or not has_only_export_fields(new):
         raise input_refused(path, "it is no export of these answers, or was edited since")
@@ -154,12 +158,12 @@ def _check_replaceable(path: Path, new: Path, export: Export, origin: Provenance
             )
 
 
-def _note_export(path: Path, origin: Provenance) -> None:
+def _note_export(path: Path, provenance: Provenance) -> None:
     """Remember an export's content. Without that, replacing it is only harder."""
     with suppress(OSError):
         receipt = _receipt(path)
         receipt.parent.mkdir(exist_ok=True)
-        receipt.write_text(json.dumps(origin.receipt()))
+        receipt.write_text(json.dumps(provenance.receipt()))
 
 
 def _from_people(labels: list[Any], sources: list[str | None]) -> set[tuple[int, str]]:
@@ -173,12 +177,12 @@ def _receipt(path: Path) -> Path:
     return cache_folder() / "exports" / digest.hexdigest()
 
 
-def _is_from(path: Path, origin: Provenance) -> bool:
+def _is_from(path: Path, provenance: Provenance) -> bool:
     try:
         receipt = json.loads(_receipt(path).read_bytes())
     except (OSError, ValueError):
         return False
-    return bool(receipt == origin.receipt(receipt[:2]))
+    return bool(receipt == provenance.receipt(receipt[:2]))
 
 
 def _is_within(path: Path, new: Path) -> bool:
