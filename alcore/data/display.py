@@ -2,7 +2,6 @@
 
 import html
 import re
-import zlib
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -24,19 +23,20 @@ _SMALL = '<bdi style="font-size:.75em;opacity:.7;margin:0 .4em">{}</bdi>'
 def highlighted(texts: Iterable[Marked], total: int, heading: str = "") -> str:
     """The start of the first few of `total` texts. Whatever they hold is shown as text."""
     blocks = [("", _escaped(heading, 5 * MOST_CHARACTERS))] if heading else []
+    hues: dict[Any, int] = {}
     for name, text, spans in islice(texts, MOST_TEXTS):
-        blocks.append((_PROSE, f"{_small(name)}<bdi>{_marked(text, spans)}</bdi>"))
+        blocks.append((_PROSE, f"{_small(name)}<bdi>{_marked(text, spans, hues)}</bdi>"))
     if total > MOST_TEXTS:
         blocks.append((_PROSE, f"… and {total - MOST_TEXTS:,} more"))
     return "".join(_BLOCK.format(style=style, content=content) for style, content in blocks)
 
 
-def _marked(text: str, spans: Iterable[tuple[int, int, Any]]) -> str:
+def _marked(text: str, spans: Iterable[tuple[int, int, Any]], hues: dict[Any, int]) -> str:
     shown, parts, done = text[:MOST_CHARACTERS], [], 0
     for start, end, label in spans:
         if start >= len(shown):
             break
-        hue = zlib.crc32(ascii(label).encode()) % 360
+        hue = hues.setdefault(label, 210 + 137 * len(hues))  # the golden angle keeps them apart
         style = f"background:hsla({hue},80%,55%,.3);color:inherit;border-radius:.2em"
         parts.append(_escaped(shown[done:start]))
         parts.append(f'<mark style="{style}">{_escaped(shown[start:end])}{_small(label)}</mark>')
