@@ -347,3 +347,36 @@ def test_a_widgets_own_log_is_found_again_for_other_tokens():
     again = chain(al.read(records[::-1], tokenizer="words"), None)
     again._session.keep_log()
     assert (again.y[1][0], len([*Path().glob("*.jsonl")])) == ("B-PER", 1)
+
+
+WORDS = [
+    "Ada",
+    "O'Neil",
+    "Inc.",
+    "山田",
+    "ที่",
+    "Zoe\u0308",
+    "co\u00adop",
+    "שָׁלוֹם",
+    "👍🏽",
+    "(x)",
+    "No.",
+]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.filterwarnings("error")
+def test_in_any_script_an_entity_keeps_its_characters_under_finer_tokens(seed):
+    rng = random.Random(seed)
+    gaps = [" ", "  ", "\r\n", "\t", "\u00a0", "\n\n"]
+    texts = [
+        f"d{d} " + "".join(rng.choice(WORDS) + rng.choice(gaps) for _ in range(9)) for d in range(4)
+    ]
+    with chain(al.read(texts)) as learner:
+        for i in range(4):
+            start = rng.randrange(8)
+            learner.mark(i, start, start + rng.randint(1, 2), "PER")
+        before = [x[1:] for x in entities(learner)]
+    for tokenizer in "words", "characters":
+        with chain(al.read(texts[::-1], tokenizer=tokenizer)) as again:
+            assert [x[1:] for x in entities(again)] == before[::-1]

@@ -11,6 +11,7 @@ import alcore as al
 from alcore.annotation.quality.scoring import mistakes
 from alcore.data.corpus import Corpus
 from alcore.data.spans import spans
+from alcore.selection.units import unit_for
 
 
 def tagging(pool=SENTENCES, types=("PER", "LOC"), unit="instance", **options):
@@ -232,3 +233,13 @@ def test_agreeing_on_nothing_but_outside_is_agreement():
     for who in ana, ben:
         who.mark(0, 0, 4, "O")
     assert str(ana.merge("ben")).startswith("All that was labelled twice agrees")
+
+
+def test_a_loop_that_marks_one_span_of_each_passage_is_told_its_remedy(monkeypatch):
+    monkeypatch.setattr("alcore.loop.unit_for", lambda model, _, k: unit_for(model, "instance", k))
+    learner = al.ActiveLearner(al.Tagger(["PER", "LOC"]), SENTENCES)
+    answer(learner, learner.ask(5))
+    (question,) = learner.ask()
+    learner.mark(question.instance, *question.span)
+    with pytest.warns(UserWarning, match=r"spans=.*unit='span'"):
+        learner.ask()

@@ -95,10 +95,10 @@ class Recut:
         pool, found = self._data.letters, []
         assert pool is not None
         for i in pool.instances(min(covered), max(covered) + 1) if covered else ():
-            for t, (own, word) in enumerate(
-                zip(pool.tokens(i), pool.corpus.tokens[i], strict=True)
-            ):
+            words = zip(pool.tokens(i), pool.corpus.tokens[i], strict=True)
+            for t, (own, word) in enumerate(words):
                 core = [k for k, c in zip(own, letters(word), strict=False) if c.isalnum()] or own
+                core = core or [own.start - 1] * (t > 0)  # an invisible one goes with the last
                 if any(k in covered for k in core):
                     found.append(Token(i, t, own, tuple(core)))
         return found
