@@ -372,6 +372,7 @@ class Session:
         """If there is no log, start the usual one for this data, or carry on in it."""
         with self.lock:
             if (unsaved := self._history).log:
+                unsaved.save_anchors()  # so that an answer is the next record
                 return
             path = resuming.usual_path(unsaved, self.data, self.structure.labels)
             self._history = history = History(path)
