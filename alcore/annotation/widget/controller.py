@@ -154,17 +154,18 @@ class Controller:
         last = next((own for own in session.actions() if not own["undone"]), None)
         if last is None:
             return "There is nothing to undo."
-        instance, variables = session.undo()
-        task = self._answered.pop(last["n"], None)
+        session.undo()
         if last["event"] in _UNDONE:
             self._agenda.switch("ask")
-        elif task and task.pending(session):
+            self._advance()
+            return _UNDONE[last["event"]]
+        task = self._answered.pop(last["n"], None)
+        if task and task.pending(session):
             self._agenda.put_first(task)
         else:
-            self._agenda.revisit(instance, variables)
-        is_back = last["event"] not in _UNDONE
-        self._advance(dict(zip(variables, last["labels"], strict=True)) if is_back else None)
-        return _UNDONE.get(last["event"], "Undone.")
+            self._agenda.revisit(last["instance"], last["variables"])
+        self._advance(dict(zip(last["variables"], last["labels"], strict=True)))
+        return "Undone."
 
     def _advance(self, draft: Labels | None = None) -> str:
         """Show the task that is first now, and return the agenda's note."""

@@ -39,12 +39,16 @@ class Status:
         given, inferred, skipped, total = session.counts()
         choices = Choices.of(session.structure)
         counts = f"{given:,} labelled, {inferred:,} inferred, {skipped:,} skipped of {total:,}"
+        counts += " variables" if session.data.scenes[0] or not session.data.text else " words"
+        answers = (r for r in session.actions() if r["event"] != "audit" and not r["undone"])
+        n_answered = len({record["instance"] for record in answers})
         kinds = {} if choices.are_fixed else session.span_counts()
         return {
             "spans": [
                 (choices.names.get(x, str(x)), n) for x, n in kinds.items() if x != choices.nothing
             ],
             "counts": counts,
+            "answered": n_answered,
             "share": (given + inferred) / total,
             "conflicts": len(session.conflicts(skipped=True)),
             "measure": self._measure,

@@ -87,33 +87,26 @@ class Passage:
         """Refuse, in the words of the text, labels that the structure cannot have together."""
 
     def _text(self) -> View:
-        i, corpus, first, last = (
-            self.instance,
-            self.data.text,
-            self.variables[0],
-            self.variables[-1],
-        )
-        words, n = self.data.words(i, self.variables), self.data.lengths[i]
-        place = f"instance {i}" + f", words {first + 1} to {last + 1} of {n}" * (len(words) < n)
+        i, corpus, n = self.instance, self.data.text, self.data.lengths[self.instance]
+        first, stop = self.variables[0], self.variables[-1] + 1
+        view: View = {"words": self.data.words(i, self.variables)}
+        if stop - first < n:
+            view["place"] = f"instance {i}, words {first + 1} to {stop} of {n}"
         if corpus is None or self.scene:
-            return {"words": words, "place": place}
-        origin = corpus.origins[i]
-        text = origin.document.text
-        offsets = [
-            (origin.start + a, origin.start + b) for a, b in corpus.offsets[i][first : last + 1]
-        ]
-        start, end = offsets[0][0], offsets[-1][1]
+            return view
+        document, shift = corpus.origins[i].document, corpus.origins[i].start
+        offsets = [(shift + a, shift + b) for a, b in corpus.offsets[i][first:stop]]
+        text, start, end = document.text, offsets[0][0], offsets[-1][1]
         before, after = text[max(start - _AROUND, 0) : start], text[end : end + _AROUND]
-        is_last = end + _AROUND >= len(text)
-        return {
-            "words": words,
+        if start > _AROUND:
+            before = "…" + re.sub(r"^\S{,20}\s", "", before)
+        if end + _AROUND < len(text):
+            after = re.sub(r"\s\S{,20}$", "", after) + "…"
+        return view | {
             "gaps": ["", *(text[a:b] for (_, a), (b, _) in pairwise(offsets)), ""],
-            "before": before.strip()
-            if start <= _AROUND
-            else "…" + re.sub(r"^\S{,20}\s", "", before),
-            "after": after.strip() if is_last else re.sub(r"\s\S{,20}$", "", after) + "…",
-            "document": "" if origin.document.id == i else str(origin.document.id),
-            "place": place,
+            "before": before.strip(),
+            "after": after.strip(),
+            "document": "" if document.id == i else str(document.id),
         }
 
     def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:

@@ -20,6 +20,7 @@ from alcore.structures.matching import Matching
 
 DOUBTFUL = 0.7  # a suggestion with a lower probability stands out
 DOUBTFUL_RANK = 0.1  # without probabilities: one among this share of the smallest margins
+_MOST_DOUBTS = 5  # words in a passage: a young model doubts them all, and then none stands out
 _MARGINS = 2000  # enough to tell a margin's rank to a percent or two
 
 
@@ -214,4 +215,5 @@ def _doubtful(done: Round, pool: Pool, variables: list[int]) -> set[int]:
         margins, limit = done.margins[:: len(done.margins) // _MARGINS + 1], DOUBTFUL_RANK
         done = replace(done, margins=margins)
     sureness = done.confidence(pool, np.array(variables))
-    return {t for t, sure in zip(variables, sureness, strict=True) if sure < limit}
+    least_sure = sorted(zip(sureness, variables, strict=True))[:_MOST_DOUBTS]
+    return {t for sure, t in least_sure if sure < limit}

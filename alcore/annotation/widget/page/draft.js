@@ -91,7 +91,10 @@ export class Draft {
     this.#earlier.push(this.marks);
     for (const mark of marks) {
       const left = this.marks.flatMap((old) => this.#leftOf(old, mark));
-      this.marks = [...left, ...this.#cut({ ...mark, state: "edited" })];
+      this.marks = [
+        ...left,
+        ...this.#cut({ ...mark, choice: mark.choice ?? this.view.nothing, state: "edited" }),
+      ];
     }
     const { view, areTypes } = this.view;
     if (areTypes || view === "phrases") this.#picked = undefined;

@@ -148,7 +148,7 @@ function render({ model, el }) {
       case "label":
         return give(draft.labelled(choice), event);
       case "clear":
-        return give(draft.labelled(view.isWhole ? view.nothing : null), event);
+        return give(draft.labelled(null), event);
       case "agree":
         return give(asMarks(view.opinions[choice].marks), event);
       case "save":

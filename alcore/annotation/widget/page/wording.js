@@ -15,6 +15,10 @@ export function quoted(words) {
   return ["“", make("bdi", "", words.length > 70 ? `${words.slice(0, 68)}…` : words), "”"];
 }
 
+function counted(n, one, many = `${one}s`) {
+  return `${n} ${n === 1 ? one : many}`;
+}
+
 export function placeOf(view) {
   return [view.document, view.place].filter(Boolean).join(", ");
 }
@@ -55,15 +59,18 @@ export function verdict({ view, marks, answer }) {
   if (!answer.length) return [view.isWhole ? "Some words have no label yet." : "Choose a label."];
   if (!view.isWhole) return ["Enter saves ", ...told(view, answer), "."];
   const n = drawnMarks(view, answer).length;
-  const [one, many] = view.areTypes ? ["entity", "entities"] : ["label", "labels"];
   const hasRest = answer.some((mark) => !isSomething(view, mark));
   const rest = hasRest && n ? `, and the rest as “${view.names[view.nothing]}”` : "";
-  const count = make("b", "", `${n || "no"} ${n === 1 ? one : many}`);
+  const count = make(
+    "b",
+    "",
+    view.areTypes ? counted(n, "entity", "entities") : counted(n, "label"),
+  );
   return ["Enter saves the passage as shown: ", count, rest, "."];
 }
 
 export function statusLines(progress) {
-  const { spans, counts, share, log, busy, measure, advice } = progress;
+  const { spans, answered, counts, share, log, busy, measure, advice } = progress;
   const total = spans.reduce((sum, [, n]) => sum + n, 0);
   const shown = spans.filter(([, n]) => n || spans.length < 13);
   const each = shown.map(([name, n], j) =>
@@ -72,11 +79,9 @@ export function statusLines(progress) {
   const bar = described(make("progress", ""), { "aria-label": "Share labelled", value: share });
   const [score, ...caveats] = measure;
   return [
-    spans.length
-      ? make("div", "alcore-spans", `${total} span${total === 1 ? "" : "s"} given`, ...each)
-      : "",
+    spans.length ? make("div", "alcore-spans", `${counted(total, "span")} given`, ...each) : "",
     make("div", "alcore-measure", score, busy ? " · retraining…" : ""),
     ...[...caveats, advice].map((line) => make("div", "", line)),
-    make("div", "", bar, `${counts} · saved in ${log}`),
+    make("div", "", bar, `${counted(answered, "instance")} answered · ${counts} · saved in ${log}`),
   ];
 }
