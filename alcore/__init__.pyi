@@ -41,7 +41,7 @@ from .learners.max_margin import MaxMargin
 from .learners.memm import MEMM
 from .learners.model_files import load_model, save_model
 from .perceptron import Perceptron
-from .selection.cost import Cost
+from .selection.cost import Cost, Seconds
 from .selection.pool import Pool
 from .simulation import simulate
 from .structures.chain import Chain
@@ -87,6 +87,7 @@ __all__ = [
     "Requires",
     "Rule",
     "RuleError",
+    "Seconds",
     "Segments",
     "Tagger",
     "Tree",

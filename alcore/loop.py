@@ -20,7 +20,7 @@ from alcore.base.learner import Learner
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.splits import Metric, Split
-from alcore.selection.cost import SLACK, Cost
+from alcore.selection.cost import SLACK, Cost, Seconds
 from alcore.selection.pool import Pool, Query
 from alcore.selection.stopping import StoppingRule
 from alcore.selection.units import Questions, Unit, unit_for
@@ -71,6 +71,8 @@ class Strategy:
             model.need_probabilities(f"the query {function.__name__!r}")
         if not isinstance(cost, Cost | None):
             raise ValueError(f"cost must be a Cost, such as Cost(read=5), not {cost!r:.60}")
+        if isinstance(cost, Seconds) and not about.is_text:
+            raise ValueError("Seconds prices text: it needs a Tagger or unit='span'. Pass a Cost")
         return cls(function, about, cost or Cost())
 
 
@@ -134,6 +136,7 @@ class Run:
     schedule: tuple[int, ...]
     budget: float
     clamp: bool
+    trust: float
     metrics: Mapping[str, Metric]
     fold: int
     seed: int
@@ -145,6 +148,7 @@ class Run:
         model, rng = clone(self.model), np.random.default_rng([self.seed, self.fold])
         loop = Loop(model, split.encoder, batch, self.strategy, rng, clamp=self.clamp)
         held_out = Problem(model.structure, split.test.batch)
+        overlooks = np.random.default_rng([self.seed, self.fold, 2]).random(len(gold)) < self.trust
         stopping, effort = StoppingRule(), Counter[str]()
         losses = np.empty(0)
         n_asked, spent = 0, 0.0
@@ -157,18 +161,20 @@ class Run:
             if left < np.inf:
                 askable &= (unit.prices(cost, batch, askable) <= left + SLACK)[batch.owner]
             wanted = unit.needed(loop.ask(total - n_asked, askable), loop.pool, gold)
-            asked, price = wanted.within(left, cost, batch)
+            given, marks = unit.expert(loop.pool, gold, overlooks)
+            prices = wanted.totals(cost, batch, marks)
+            asked = wanted.within(left, prices)
             if not len(asked.variables):
                 return
 
             # Label: the expert answers, and the model's mistakes are counted.
             answered = unit.answered(asked, loop.pool, gold, askable)
-            wrong = loop.pool.prediction[answered.variables] != gold[answered.variables]
+            wrong = loop.pool.prediction[answered.variables] != given[answered.variables]
             losses = np.append(losses, np.bincount(answered.number, wrong))
-            loop.tell(answered.variables, gold[answered.variables])
+            loop.tell(answered.variables, given[answered.variables])
             n_asked = total
-            spent += price
-            effort.update(unit.effort(asked, answered, batch))
+            spent += prices[len(asked.variables) - 1]
+            effort.update(unit.effort(asked, cost, batch, marks))
 
             # Retrain on all the labels so far, and test.
             loop.retrain()

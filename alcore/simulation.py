@@ -19,7 +19,7 @@ from alcore.base.splits import Metric, Split, make_splits, usual_metrics
 from alcore.loop import COLUMNS, Run, Strategy
 from alcore.querying import Query
 from alcore.selection.cost import SLACK, Cost
-from alcore.selection.noise import with_mistakes
+from alcore.selection.expert import with_mistakes
 from alcore.selection.units import unit_for
 
 Queries = str | Query | Iterable[str | Query] | Mapping[str, str | Query]
@@ -42,6 +42,7 @@ def simulate(
     metrics: Mapping[str, Metric] | None = None,
     clamp: bool = True,
     noise: float = 0.0,
+    trust: float = 0.0,
     n_jobs: int | None = None,
     random_state: int | None = 0,
     progress: bool = True,
@@ -64,6 +65,7 @@ def simulate(
         k: with `unit="variable"`, a question is about up to this many variables of one instance,
             chosen together. The schedule still counts variables.
         cost: the prices of reading and answering; by default an answer costs 1 and reading 0.
+            For text, `Seconds()` prices a person's time.
         budget: end each run when its next question would take the cost beyond this.
         metrics: further columns, each a function of the true and the predicted test labels. By
             default there is `f1`, of whole spans, for a `Tagger`, a `Tree` or labels like `B-PER`.
@@ -71,6 +73,8 @@ def simulate(
         noise: the share of the pool's labels that are wrong, the same ones for every query. A
             label becomes another that the rules allow there; with spans or IOB2 labels, a whole
             span does. The test labels stay true.
+        trust: for a `Tagger` with whole passages, the share of the mistakes in its suggestions
+            that the expert lets stand.
         n_jobs: worker processes, or -1 for all cores. Inside `joblib.parallel_config("dask")` the
             runs go to that cluster, unless this is 1. The result depends on neither.
         random_state: the seed of the folds, of ties, of the noise and of `pool.rng`.
@@ -82,6 +86,8 @@ def simulate(
         - `n_instances`, `n_variables`, `cost`: what has labels so far, and their price.
         - `n_answers`, `words_read`, for a `Tagger` or spans: the labels or spans given so far, and
           the words of their sentences. A sentence counts once in each round that asks about it.
+        - `seconds`, for the same: the expert's time so far, by `cost` if that is a `Seconds`, and
+          else by `Seconds()`.
         - `accuracy`, `instance_accuracy`: per test variable and per test instance.
         - `m_hamming`, `m_global`: wrong labels per question so far, and the share of questions
           with any, by the model that asked and judged by the answers (Roth & Small, §4.2).
@@ -103,6 +109,7 @@ def simulate(
         metrics=metrics,
         clamp=clamp,
         noise=noise,
+        trust=trust,
         random_state=random_state,
     )
     rounds = sum(len(run.schedule) for _, run in runs)
@@ -110,7 +117,7 @@ def simulate(
         curves = pd.concat(execute(runs, n_jobs, bar.update), ignore_index=True)
         bar.total = bar.n  # a budget ends runs early
     curves.attrs["overlap"] = runs[0][0].overlap
-    if not noise:  # wrong answers are bound to break rules
+    if not (noise or trust):  # wrong answers are bound to break rules
         warn_relaxed(int(curves["n_relaxed"].max()))
     return curves
 
@@ -131,6 +138,7 @@ def plan(
     metrics: Mapping[str, Metric] | None = None,
     clamp: bool = True,
     noise: float = 0.0,
+    trust: float = 0.0,
     random_state: int | None = 0,
 ) -> list[Planned]:
     """Check the arguments of `simulate`, encode the data once, and list the runs."""
@@ -146,6 +154,9 @@ def plan(
     noise = number("noise", noise, 0, 1)
     about = unit_for(model, unit, k)
     shared: dict[str, Any] = {"budget": limit, "clamp": clamp, "seed": seed}
+    shared["trust"] = number("trust", trust, 0, 1)
+    if trust and not (about.is_text and about.name == "instance"):
+        raise ValueError("trust needs a Tagger and unit='instance'; for other errors, give noise")
     metrics = usual_metrics(model) if metrics is None else metrics
     shared["metrics"] = _checked_metrics(metrics, COLUMNS + about.columns)
     folds = []

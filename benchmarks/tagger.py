@@ -30,13 +30,11 @@ def time_rounds(encoder: str) -> None:
     X = first_words([*task.pool.tokens, *load_anem().tokens, *_uner()], 100_000)
     y = task.pool.y + [[None] * len(row) for row in X[len(task.pool) :]]
     tagger, test = al.Tagger(task.pool.labels, encoder=encoder), (X[:5], y[:5])
-    schedule = list(range(50, 1001, 50))
-    ((split, run),) = plan(
-        tagger, X, y, queries="diverse", unit="span", schedule=schedule, test=test
-    )
+    schedule = list(range(20, 401, 20))
+    ((split, run),) = plan(tagger, X, y, queries="coverage", schedule=schedule, test=test)
     start = time.process_time()
     for row in run.rounds(split):
-        print(f"{row['n_answers']} answers: {time.process_time() - start:.2f} s")
+        print(f"{row['seconds'] / 60:.0f} minutes of labels: {time.process_time() - start:.2f} s")
         start = time.process_time()
 
 

@@ -93,6 +93,11 @@ class Pool:
             return np.bincount(self.instance[self.offered], minlength=len(self)) > 0
         return self.offered & ~self.revealed
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether the model knows nothing yet: there is no label, and no source of suggestions."""
+        return not (self.revealed.any() or self._problem.batch.has_suggestions)
+
     @_cached
     def model(self) -> Learner:
         """A copy of the model, as it is fitted to the revealed labels."""

@@ -8,13 +8,13 @@ its own.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE, split_label
 from alcore.selection.cost import Cost
+from alcore.selection.coverage import CANDIDATES, likeness
 from alcore.selection.diversity import doubt
 from alcore.selection.pool import Pool
 
@@ -73,7 +73,7 @@ def _relax_infeasible(problem: Problem, instances: Ints) -> None:
 
 
 READING = Cost(read_per_variable=0.05)  # unless prices are given, twenty words weigh as one answer
-CANDIDATES, RANKED = 1200, 400  # spans that are compared with each other, and put in order
+RANKED = 400  # spans that are put in order
 
 
 def worth_reading(pool: Pool) -> Floats:
@@ -91,9 +91,9 @@ def worth_reading(pool: Pool) -> Floats:
     words = np.sort(np.argsort(-worth * alone, kind="stable")[:CANDIDATES])
     words = words[worth[words] > 0]
     priorities = -alone / (1 + alone.max())  # from -1 to 0, and so after the ranked words
-    likeness = _cosines(pool, words) ** 2
-    typical = worth[words] * np.sqrt(likeness @ worth[words])
-    ranked = _greedy(typical, likeness, pool.instance[words], reading, answer)
+    alike = likeness(pool, words)
+    typical = worth[words] * np.sqrt(alike @ worth[words])
+    ranked = _greedy(typical, alike, pool.instance[words], reading, answer)
     priorities[words[ranked]] = np.arange(-len(ranked), 0) - 1
     return priorities
 
@@ -112,20 +112,7 @@ def _worth(pool: Pool) -> Floats:
     return np.where(worth == most[numbers], worth, 0)
 
 
-def _cosines(pool: Pool, words: Ints) -> np.ndarray:
-    """The cosines between words: of their vectors, or without any, of their features."""
-    rows = pool.vectors(words)
-    if not rows.shape[1]:
-        rows = sparse.csr_array(pool.features[words], dtype=np.float32)
-    products = rows @ rows.T
-    products = products.toarray() if sparse.issparse(products) else products
-    lengths = np.sqrt(products.diagonal()) + 1e-9
-    return np.clip(products / lengths / lengths[:, None], 0, 1)
-
-
-def _greedy(
-    worth: Floats, likeness: np.ndarray, owner: Ints, reading: Floats, answer: float
-) -> Ints:
+def _greedy(worth: Floats, alike: np.ndarray, owner: Ints, reading: Floats, answer: float) -> Ints:
     """Candidates in the order of asking. `owner` is sorted."""
     worth, first = worth.copy(), owner.searchsorted(owner)
     price = reading[owner] + answer * (np.arange(len(owner)) - first + 1)
@@ -137,6 +124,6 @@ def _greedy(
         for j in order[first[last] : last + 1].tolist():
             if worth[j] > 0:
                 ranked.append(j)
-                worth *= 1 - likeness[j]
+                worth *= 1 - alike[j]
                 worth[j] = 0
     return np.array(ranked, dtype=np.int64)

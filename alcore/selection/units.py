@@ -18,7 +18,9 @@ from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.splits import GoldBatch
 from alcore.selection import baselines, diversity
-from alcore.selection.cost import SLACK, Cost
+from alcore.selection.cost import SLACK, Cost, Seconds
+from alcore.selection.coverage import coverage
+from alcore.selection.expert import corrected
 from alcore.selection.pool import Pool, Query
 from alcore.selection.spans import continuations, reveal_spans, span_numbers, worth_reading
 
@@ -37,6 +39,7 @@ NEED_PROBABILITIES = (
     baselines.mnlp,
     baselines.density,
     baselines.badge,
+    coverage,
 )
 
 
@@ -56,11 +59,13 @@ class Questions:
         kept = self.number < count
         return Questions(self.variables[kept], self.number[kept])
 
-    def within(self, left: float, cost: Cost, batch: Batch) -> tuple["Questions", float]:
-        """The first questions, as many whole ones as `left` pays for, and their price."""
-        totals = cost.running_total(batch.owner[self.variables], batch.lengths)
-        kept = self.first(self.number[totals > left + SLACK].min(initial=len(totals)))
-        return kept, totals[: len(kept.variables)].max(initial=0)
+    def totals(self, cost: Cost, batch: Batch, marks: Ints) -> Floats:
+        """The price up to each of the `variables`, if so many spans are marked at each of all."""
+        return cost.running_total(batch.owner[self.variables], batch.lengths, marks[self.variables])
+
+    def within(self, left: float, totals: Floats) -> "Questions":
+        """The first questions, as many whole ones as `left` pays for."""
+        return self.first(self.number[totals > left + SLACK].min(initial=len(totals)))
 
 
 @dataclass(frozen=True)
@@ -70,14 +75,17 @@ class Unit:
     Attributes:
         queries: by name, those for this unit alone. `querying` adds the paper's.
         k: the most variables in a question that is not about a whole instance.
-        counts_reading: whether a learning curve tells the answers and the words read.
+        is_text: whether a learning curve tells the answers, the words read and the seconds.
     """
 
     name: ClassVar[str]
     queries: ClassVar[dict[str, Query]]
-    usual_query: ClassVar[str] = "diverse"
     k: int = 1
-    counts_reading: bool = False
+    is_text: bool = False
+
+    @property
+    def usual_query(self) -> str:
+        return "diverse"
 
     def n_candidates(self, batch: Batch) -> int:
         """How many priorities a query gives."""
@@ -92,13 +100,18 @@ class Unit:
         raise NotImplementedError
 
     def prices(self, cost: Cost, batch: Batch, askable: Flags) -> Floats:
-        """The price of one question about each instance; inf if there is nothing to ask."""
+        """The least price of one question about each instance; inf if there is nothing to ask."""
         n = np.bincount(batch.owner[askable], minlength=len(batch))
-        return np.where(n > 0, cost.reading(batch.lengths) + cost.answer * self._answers(n), np.inf)
+        answering = cost.answer * self._answers(cost, n)
+        return np.where(n > 0, cost.reading(batch.lengths) + answering, np.inf)
 
     def least_price(self, cost: Cost, batch: Batch, askable: Flags) -> float:
         """What one more unit costs at the least."""
         return cost.answer
+
+    def expert(self, pool: Pool, gold: Ints, overlooks: Flags) -> tuple[Ints, Ints]:
+        """For each variable, the label that it gets if it is asked about, and the spans marked."""
+        return gold, np.ones_like(gold)
 
     def needed(self, ranked: Questions, pool: Pool, gold: Ints) -> Questions:
         """Those that a round comes to ask, if the expert's labels are `gold`."""
@@ -115,14 +128,17 @@ class Unit:
     @property
     def columns(self) -> tuple[str, ...]:
         """What a learning curve counts besides labels and their price."""
-        return ("n_answers", "words_read") if self.counts_reading else ()
+        return ("n_answers", "words_read", "seconds") if self.is_text else ()
 
-    def effort(self, asked: Questions, answered: Questions, batch: Batch) -> dict[str, int]:
+    def effort(self, asked: Questions, cost: Cost, batch: Batch, marks: Ints) -> dict[str, float]:
         """What a round adds to the `columns`."""
-        read = int(batch.lengths[np.unique(batch.owner[answered.variables])].sum())
-        return dict(zip(self.columns, (len(asked.variables), read), strict=False))
+        if not self.is_text:
+            return {}
+        read = int(batch.lengths[np.unique(batch.owner[asked.variables])].sum())
+        seconds = asked.totals(cost if isinstance(cost, Seconds) else Seconds(), batch, marks)[-1]
+        return dict(zip(self.columns, (len(asked.variables), read, seconds), strict=True))
 
-    def _answers(self, n_askable: Ints) -> Ints:
+    def _answers(self, cost: Cost, n_askable: Ints) -> Ints:
         return np.minimum(n_askable, self.k)
 
 
@@ -131,8 +147,11 @@ class Instances(Unit):
     """Complete labels (Roth & Small, §3.1)."""
 
     name = "instance"
-    queries: ClassVar = {"mnlp": baselines.mnlp}
-    usual_query = "value_for_money"
+    queries: ClassVar = {"mnlp": baselines.mnlp, "coverage": coverage}
+
+    @property
+    def usual_query(self) -> str:
+        return "coverage" if self.is_text else "value_for_money"
 
     def n_candidates(self, batch: Batch) -> int:
         return len(batch)
@@ -147,8 +166,13 @@ class Instances(Unit):
     def least_price(self, cost: Cost, batch: Batch, askable: Flags) -> float:
         return self.prices(cost, batch, askable).min()
 
-    def _answers(self, n_askable: Ints) -> Ints:
-        return n_askable
+    def expert(self, pool: Pool, gold: Ints, overlooks: Flags) -> tuple[Ints, Ints]:
+        if not self.is_text:
+            return super().expert(pool, gold, overlooks)
+        return corrected(pool, gold, overlooks)
+
+    def _answers(self, cost: Cost, n_askable: Ints) -> Ints:
+        return n_askable * (not isinstance(cost, Seconds))  # the suggestion may be right
 
 
 @dataclass(frozen=True)
@@ -211,13 +235,13 @@ def unit_for(model: Learner, name: str | None, k: int) -> Unit:
     """The unit of that name, or else the one that suits the model."""
     k = whole_number("k", k, 1)
     if name is None:
-        name = "span" if model.reads_text and k == 1 else "variable"
+        name = "instance" if model.reads_text and k == 1 else "variable"
     one_of("unit", name, UNITS)
     if k > 1 and name != "variable":
         raise ValueError(f"k={k} asks for subsets of variables, so it needs unit='variable'")
     if name == "span":
         continuations(model.structure.labels)  # which refuses labels of other schemes
-    return UNITS[name](k, counts_reading=name == "span" or model.reads_text)
+    return UNITS[name](k, is_text=name == "span" or model.reads_text)
 
 
 def priorities(pool: Pool, query: Query) -> Floats:

@@ -212,6 +212,7 @@ def verdicts(claims: pd.DataFrame, caption: str) -> Figure:
             ax.get_legend().remove()
             ax.set_xlabel(plots.plain(str(measure)))
             ax.tick_params(labelleft=ax is row[0])
+            ax.locator_params(axis="x", nbins=4)
     marks = {verdict: marks[verdict] for verdict in VERDICTS if verdict in marks}
     plots.add_legend(figure, marks, loc="outside upper center", ncols=5)
     return figure

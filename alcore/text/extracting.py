@@ -100,7 +100,7 @@ def passage_corpus(texts: Sequence[str], group: Sequence[Passage]) -> Corpus:
 def calibration_for(
     n_labels: int, has_encoder: bool, fields: bool, earlier: Floats | None = None
 ) -> Floats:
-    """Platt's slope and intercept, as fitted on WikiGold and AnEM with few labels and with all.
+    """Platt's slope and intercept, as fitted on WikiGold and AnEM with few labels and with many.
 
     A user's own answers cannot give them: they are few, and chosen because they are hard. Fields
     are easier than those entities, and their probabilities stay as they are. A tagger that builds
@@ -108,8 +108,8 @@ def calibration_for(
     """
     if fields:
         return np.array([1.0, 0.0])
-    few, many = ((0.95, -0.4), (0.66, -0.2)) if has_encoder else ((0.4, -0.95), (0.8, -0.3))
-    share = np.interp(np.log(n_labels + 1), np.log([1000, 25_000]), [0, 1])
+    few, many = ((0.95, -0.35), (0.87, -0.15)) if has_encoder else ((0.37, -0.8), (0.88, -0.3))
+    share = np.interp(np.log(n_labels + 1), np.log([1000, 6000]), [0, 1])
     return (1 - share) * np.array(few if earlier is None else earlier) + share * np.array(many)
 
 

@@ -1,4 +1,4 @@
-"""How a `Tagger` learns from few answers: a softmax over words, its examples, and their weights.
+"""How a `Tagger` learns from few answers: a CRF on whole passages, and a softmax on single words.
 
 The answers decide. Every guess below has a small, fixed total weight, so it fades as they come in.
 The constants were chosen on WikiGold and AnEM.
@@ -9,17 +9,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import entr, softmax
+from scipy.special import entr, log_softmax, softmax
 
 from alcore._utils.arrays import Flags, Floats, Ints, Label
 from alcore.base.problem import Problem
 from alcore.base.rows import add_transposed, all_scores, rows_of
 from alcore.base.spaces import UNKNOWN
 from alcore.base.words import WordBatch
-from alcore.data.spans import OUTSIDE, split_label
+from alcore.data.spans import OUTSIDE, is_prefixed, split_label
 from alcore.learners.lbfgs import minimize
-from alcore.learners.likelihood import sum_marginals
+from alcore.learners.likelihood import Evidence, sum_marginals
 from alcore.selection.spans import continuations
+from alcore.structures.chain import Chain
+from alcore.structures.sequence_rules import BIO
 from alcore.text.features import BIAS
 
 # The value of a sparse feature beside a vector of length 1, and without one; and of a suggestion.
@@ -115,21 +117,36 @@ def sharing(labels: Sequence[Label]) -> Floats:
     return np.linalg.cholesky(own * np.eye(len(labels)) + shared).T
 
 
-def fit_softmax(
-    batch: WordBatch,
-    examples: Examples,
-    mix: Floats,
+def fit_weights(
+    problem: Problem,
+    guesses: Examples,
     C: float,
     hint_means: Floats,
+    start: WordWeights | None = None,
     offsets: Floats | float = 0.0,
 ) -> WordWeights:
-    """Minimise ‖w‖² / 2C − Σ weight · log P(value | word), where the labels' weights are w · `mix`.
+    """Minimise ‖w‖² / 2C − log P(answers) − Σ weight · log P(guess), under the prior of `sharing`.
 
-    The prior of the suggestions' weights is centred on `hint_means`. `offsets[example, label]`
-    are added to the scores. An example whose value is `UNKNOWN` has each value with the
-    probability that it has under w = 0, so it costs nothing there and resists a change.
+    A passage with all its labels counts by the probability of its labelling, under the fixed
+    `transitions`. Any other answer counts by that of its own word's label, so no hidden label is
+    taken for one. With suggestions, an answer counts half with them and half without, since new
+    text may lack them. Their weights' prior is centred on `hint_means`.
+
+    The result is a change to `start`, if there is one. A guess whose value is `UNKNOWN` has each
+    value with the probability that it has there, so it resists a change. `offsets[guess, label]`
+    are added to the guesses' scores.
     """
-    words, values, weights, sees = examples
+    batch, known, labels = problem.batch, problem.known, problem.structure.labels
+    assert isinstance(batch, WordBatch)
+    passages, in_passages = _whole_passages(problem)
+    alone = np.setdiff1d(np.flatnonzero(known != UNKNOWN), in_passages, assume_unique=True)
+    views = (False, True) if batch.suggested.shape[1] else (False,)
+    answers = [(words, sees) for words in (in_passages, alone) for sees in views]
+    words, values, weights, sees = Examples.joined(
+        *(Examples.of(words, known[words], 1 / len(views), sees=sees) for words, sees in answers),
+        guesses,
+    )
+    mix, joint, n_whole = sharing(labels), transitions(labels), len(views) * len(in_passages)
     vectors, features, K = batch.vectors(words), batch.features[words], len(mix)
     scale = SPELLING if vectors.shape[1] else SPELLING_ALONE
     columns, compact = np.unique(features.indices, return_inverse=True)
@@ -138,20 +155,27 @@ def fit_softmax(
     )
     hints = _hints(np.where(sees[:, None], batch.suggested[words], -1), K)
     rows = rows_of(sparse.hstack([spelling * scale, hints * SUGGESTION], format="csr"))
-    cut, prior = len(columns) + hints.shape[1], hints @ hint_means + offsets
+    cut, prior = len(columns) + hints.shape[1], hints @ hint_means
+    if start is not None:
+        prior += start.scores(batch)[words]
+        prior[~sees] -= start.of_suggestions(batch.suggested[words[~sees]])
+    prior[len(words) - len(guesses.words) :] += offsets
     targets = np.eye(K)[values]
     targets[values == UNKNOWN] = softmax(prior[values == UNKNOWN], axis=1)
-    least = weights @ entr(targets).sum(axis=1)
+    targets, single = targets[n_whole:], weights[n_whole:]
+    least = single @ entr(targets).sum(axis=1)
 
     def objective(flat: Floats) -> tuple[float, Floats]:
         w = flat.reshape(-1, K)
         scores = (all_scores(rows, w[:cut]) + vectors @ w[cut:].astype(np.float32)) @ mix + prior
-        scores -= scores.max(axis=1, keepdims=True)
-        odds = np.exp(scores)
-        total = odds.sum(axis=1)
-        loss = weights @ (np.log(total) - np.einsum("ek,ek->e", scores, targets)) - least
-        by_score = odds * (weights / total)[:, None] - targets * weights[:, None]
-        by_score, gradient = by_score @ mix.T, w / C
+        logs = log_softmax(scores[n_whole:], axis=1)
+        loss, slopes = -single @ np.einsum("ek,ek->e", logs, targets) - least, []
+        for view in np.split(scores[:n_whole], len(views)):
+            log_z, marginals, _ = passages.free(view, joint)
+            loss += (log_z - passages.clamped(view, joint, marginals)[0]) / len(views)
+            slopes.append(marginals)
+        by_score = np.vstack([*slopes, np.exp(logs) - targets]) * weights[:, None] @ mix.T
+        gradient = w / C
         add_transposed(rows, by_score, gradient[:cut])
         gradient[cut:] += (by_score.T.astype(np.float32) @ vectors).T
         return float(loss + flat @ flat / (2 * C)), gradient.ravel()
@@ -162,6 +186,17 @@ def fit_softmax(
     by_spelling, by_hint, by_vector = np.split(w.reshape(-1, K) @ mix, [len(columns), cut])
     by_hint = by_hint * SUGGESTION + hint_means
     return WordWeights(columns.astype(np.int64), by_spelling * scale, by_vector, by_hint)
+
+
+def _whole_passages(problem: Problem) -> tuple[Evidence, Ints]:
+    """The instances with all their labels, under no rule but the scheme's; and their words."""
+    batch, labels = problem.batch, problem.structure.labels
+    n_known = np.bincount(batch.owner, problem.known != UNKNOWN, len(batch))
+    instances = np.flatnonzero((n_known == batch.lengths) & (n_known > 0))
+    words = batch.variables(instances)
+    own = Problem(Chain(labels, constraints=[BIO()] * is_prefixed(labels)), batch.take(instances))
+    own.reveal(np.arange(len(words)), problem.known[words])
+    return Evidence(own, np.arange(len(instances))), words
 
 
 def _hints(suggested: np.ndarray, n_labels: int) -> sparse.csr_array:
@@ -187,16 +222,15 @@ def train(problem: Problem, joint: Floats, C: float) -> WordWeights:
     batch, labels = problem.batch, problem.structure.labels
     assert isinstance(batch, WordBatch)
     outside = labels.index(OUTSIDE) if OUTSIDE in labels else UNKNOWN
-    rng, mix = np.random.default_rng(0), sharing(labels)
+    rng = np.random.default_rng(0)
     trust = _trust(batch.suggested, problem.known, outside)
     hint_means = _hint_means(trust, len(labels), outside)
     examples = Examples.joined(
-        _answers(problem.known, batch.suggested),
         _neighbours(problem, outside),
         _commonest(problem.known, batch.spelling, outside, rng),
         *_suggested(problem.known, batch.suggested, trust, outside, rng),
     )
-    weights = fit_softmax(batch, examples, mix, C, hint_means)
+    weights = fit_weights(problem, examples, C, hint_means)
     hidden = problem.known == UNKNOWN
     if hidden.any() and 0 < np.count_nonzero(~hidden) < ENOUGH:
         scores = problem.masked(weights.scores(batch), problem.known)
@@ -205,7 +239,7 @@ def train(problem: Problem, joint: Floats, C: float) -> WordWeights:
         sureness = sum_marginals(problem, scores, joint)[1][words, best[words]]
         share = OWN_WEIGHT / (2 * GUESSES) * min(hidden.sum() / (10 * GUESSES), 1)
         own = Examples.of(words, best[words], share * sureness**2, sees=False)
-        weights = fit_softmax(batch, Examples.joined(examples, own), mix, C, hint_means)
+        weights = fit_weights(problem, Examples.joined(examples, own), C, hint_means)
     return weights
 
 
@@ -228,17 +262,14 @@ def build_on(start: WordWeights, n_old: int, problem: Problem, C: float) -> Word
     outer = rng.permutation(np.flatnonzero(hidden & is_outside))[: 3 * GUESSES]
     anchors = np.append(inner, outer)
     weight = ANCHOR_WEIGHT / max(len(anchors), 1)
-    examples = Examples.joined(
-        _answers(known, batch.suggested),
-        _neighbours(problem, outside),
-        Examples.of(anchors, UNKNOWN, weight, sees=True),
+    guesses = Examples.joined(
+        _neighbours(problem, outside), Examples.of(anchors, UNKNOWN, weight, sees=True)
     )
-    offsets = scores[examples.words]
-    offsets[~examples.sees] -= start.of_suggestions(batch.suggested[examples.words[~examples.sees]])
     # The model could not tell a new type, so its anchors soon stop speaking against one.
-    offsets[(examples.values == UNKNOWN) & (rng.random(len(offsets)) * n_new**2 > 1), n_old:] -= 50
-    C *= CHANGE * min(n_answers * len(offsets) / FREEING, 1)
-    return start.plus(fit_softmax(batch, examples, sharing(labels), C, 0 * start.hints, offsets))
+    offsets = np.zeros((len(guesses.words), len(labels)))
+    offsets[(guesses.values == UNKNOWN) & (rng.random(len(offsets)) * n_new**2 > 1), n_old:] = -50
+    C *= CHANGE * min(n_answers * (np.count_nonzero(~hidden) + len(offsets)) / FREEING, 1)
+    return start.plus(fit_weights(problem, guesses, C, 0 * start.hints, start, offsets))
 
 
 def widened(
@@ -267,16 +298,6 @@ def widened(
 def _hint_means(trust: Floats, n_labels: int, outside: int) -> Floats:
     is_span = np.diag(np.arange(n_labels) != outside)
     return np.kron(SUGGESTED_SCORE * trust[:, None], is_span)
-
-
-def _answers(known: Ints, suggested: np.ndarray) -> Examples:
-    """A word with a suggestion counts half with it and half without, which new text may lack."""
-    words = np.flatnonzero(known != UNKNOWN)
-    hinted = (suggested[words] != UNKNOWN).any(axis=1)
-    return Examples.joined(
-        Examples.of(words, known[words], np.where(hinted, 0.5, 1.0), sees=False),
-        Examples.of(words[hinted], known[words[hinted]], 0.5, sees=True),
-    )
 
 
 def _neighbours(problem: Problem, outside: int) -> Examples:

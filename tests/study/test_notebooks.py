@@ -48,7 +48,7 @@ def test_notebook_is_executed_and_its_links_hold(path):
         assert (path.parent / link).exists()
     source = "".join(cell.source for cell in code)
     for name in shipped_figures(path):
-        assert f'study.show("{name}")' in source
+        assert f'study.show("{name}")' in source or f"(../figures/{name}.png)" in prose
     if batch.saved(path, "save"):  # it ends on sentences that come from the stored results
         assert "study.stored(" in code[-1].source
         assert [o for o in code[-1].outputs if "text/markdown" in o.get("data", {})]

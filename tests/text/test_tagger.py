@@ -1,15 +1,19 @@
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from toy_names import X, Y
 
 import alcore as al
+from alcore.base.problem import Problem
 from alcore.learners.model_files import with_labels
 from alcore.text import training
 
@@ -284,10 +288,43 @@ def test_the_softmax_is_scikit_learns():
     words = np.arange(batch.n_variables)
     values, weights = words % 3, 1.0 + words % 2
     examples = training.Examples.of(words, values, weights, sees=False)
-    scores = training.fit_softmax(batch, examples, np.eye(3), 2.0, np.empty((0, 3))).scores(batch)
+    problem = Problem(al.Chain(["a", "b", "c"]), batch)
+    scores = training.fit_weights(problem, examples, 2.0, np.empty((0, 3))).scores(batch)
     used = batch.features[:, np.unique(batch.features.indices)].toarray() * training.SPELLING_ALONE
     peer = LogisticRegression(C=2.0, fit_intercept=False, tol=1e-8).fit(used, values, weights)
     assert np.allclose(scores, peer.decision_function(used), atol=0.03)
+
+
+def test_whole_passages_train_a_crf_as_enumeration_and_a_generic_solver_do():
+    tagger = al.Tagger(["PER"])
+    tokens = [["Ada", "King", "left"], ["met", "Ada"], ["King", "spoke"]]
+    y = [["B-PER", "I-PER", "O"], ["O", "B-PER"], [None, "O"]]
+    batch, labels = tagger.new_encoder().encode(tokens), list(tagger.structure.labels)
+    problem = Problem(tagger.structure, batch)
+    problem.reveal(np.arange(7), known := tagger.structure.values(y, batch.lengths))
+    none = training.Examples.of(np.arange(0), 0, 1.0, sees=False)
+    found = training.fit_weights(problem, none, 10.0, np.empty((0, 3))).scores(batch)
+
+    # The best weights are a combination of the words' features, so seven rows stand for them.
+    kernel = (batch.features @ batch.features.T).toarray() * training.SPELLING_ALONE**2
+    root, moves = np.linalg.cholesky(kernel), training.transitions(labels).reshape(4, 4)
+
+    def scores(w):
+        return root @ w.reshape(7, 3) @ training.sharing(labels)
+
+    def total(rows, path):
+        return rows[np.arange(len(path)), path].sum() + moves[path[:-1], path[1:]].sum()
+
+    def loss(w):
+        s = scores(w)
+        value = w @ w / 20 + logsumexp(s[6]) - s[6, known[6]]
+        for words in slice(0, 3), slice(3, 5):
+            paths = product(range(3), repeat=len(known[words]))
+            legal = [path for path in paths if al.BIO()([labels[k] for k in path])]
+            value += logsumexp([total(s[words], p) for p in legal]) - total(s[words], known[words])
+        return value
+
+    assert np.allclose(found, scores(minimize(loss, np.zeros(21)).x), atol=0.03)
 
 
 def test_the_default_query_beats_random_spans_on_fewer_words():

@@ -126,11 +126,11 @@ def load_wikigold(*, folder: Source | None = None) -> Corpus:
     return _entities("wikigold/wikigold.conll.txt", 0, 1, folder)
 
 
-def load_anem(*, folder: Source | None = None) -> Corpus:
-    """The test part of AnEM's biomedical papers, with its eleven types merged into "ANATOMY"."""
+def load_anem(*, merged: bool = True, folder: Source | None = None) -> Corpus:
+    """The test part of AnEM's biomedical papers, with its eleven types `merged` into "ANATOMY"."""
     corpus = _entities("anem/AnEM.test", 0, 3, folder)
     y = [[label if label == "O" else f"{label[0]}-ANATOMY" for label in row] for row in corpus.y]
-    return Corpus(corpus.tokens, y)
+    return Corpus(corpus.tokens, y if merged else corpus.y)
 
 
 def load_uner(split: str = "dev", *, folder: Source | None = None) -> Corpus:

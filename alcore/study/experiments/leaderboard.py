@@ -21,6 +21,8 @@ def entrants(model: Learner, unit: str) -> dict[str, querying.Query]:
     named = dict(querying.QUERIES[unit])
     if unit == "span":
         named["local_c"] = querying.local_c
+    if not model.reads_text:
+        named.pop("coverage", None)
     for name in "binary", "multiclass":  # the first needs two labels, and the second is `local`
         named.pop(name, None)
     unfit = () if model.probabilistic else querying.NEED_PROBABILITIES
@@ -28,10 +30,10 @@ def entrants(model: Learner, unit: str) -> dict[str, querying.Query]:
 
 
 def entries(curves: pd.DataFrame) -> pd.DataFrame:
-    """`simulate`'s curves of one unit, with the `answers`, `read` and `score` of any task."""
+    """`simulate`'s curves of one unit, with `answers`, `read`, `score`, and for text `seconds`."""
     read, score = ("words_read", "f1") if "words_read" in curves else ("n_instances", "accuracy")
     answers = _ANSWERS[curves["unit"].iloc[0]]
-    shared = curves[["query", "unit", "fold", "round"]]
+    shared = curves.filter(["query", "unit", "fold", "round", "seconds"])
     return shared.assign(answers=curves[answers], read=curves[read], score=curves[score])
 
 
@@ -39,9 +41,10 @@ def columns(curves: pd.DataFrame) -> dict[tuple[str, str, str], pd.DataFrame]:
     """The curves for each kind of `labels`, `task` and measure of `effort` that can be compared."""
     found = {}
     for (labels, task), table in curves.groupby(["labels", "task"], sort=False):
-        # Without words to count, a complete label costs the same in both measures.
-        differ = labels == "partial" or (table["read"] != table["answers"]).any()
-        for effort in ("answers", "read") if differ else ("answers",):
+        efforts = ["answers", "read"] if labels == "partial" else ["answers"]
+        if "seconds" in table and table["seconds"].notna().all():
+            efforts = ["seconds"]
+        for effort in efforts:
             ends = table.groupby(["query", "fold"])[effort].agg(["min", "max"])
             if effort == "answers" or ends["min"].max() < ends["max"].min():
                 found[str(labels), str(task), effort] = table

@@ -1,8 +1,9 @@
 """The study of text: its corpora, its measurements, their figure, and two side experiments."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from matplotlib.figure import Figure
 from scipy import sparse
 
 from alcore._utils.checks import one_of
+from alcore.base.splits import Split
 from alcore.data.corpora.loaders import (
     load_anem,
     load_conll2002,
@@ -20,20 +22,19 @@ from alcore.data.corpora.loaders import (
 )
 from alcore.data.corpora.semantic_roles import load_srl
 from alcore.data.corpus import Corpus
-from alcore.data.features.tokens import token_features
 from alcore.data.metrics import span_f1, token_f1
 from alcore.data.spans import spans
-from alcore.loop import Strategy
-from alcore.perceptron import Perceptron
+from alcore.loop import Run, Strategy
+from alcore.querying import resolve
+from alcore.selection.cost import Seconds
 from alcore.selection.pool import Pool
-from alcore.selection.spans import worth_reading
 from alcore.simulation import curve, plan
 from alcore.structures.chain import Chain
 from alcore.structures.sequence_rules import BIO
 from alcore.study import plots
 from alcore.study.datasets import Draw, encode
 from alcore.study.runs import cached_table
-from alcore.study.statistics import crossing
+from alcore.study.statistics import crossing, interval
 from alcore.text.features import TextEncoder
 from alcore.text.tagger import Tagger
 
@@ -45,23 +46,27 @@ TITLES = {
     "dutch": "CoNLL-2002 Dutch",
     "uner": "UNER English",
     "cora": "Cora citations",
+    "anem_types": "AnEM, with its types",
 }
 POOL_WORDS, TEST_WORDS = 30_000, 15_000  # of CoNLL-2002's training and test sets
 BLOCK = 10  # sentences that stay together where a corpus marks no documents
 #: The size of the test set over that of the rest, as `interval` takes it.
-OVERLAP = dict.fromkeys(("wikigold", "anem", "cora"), 3 / 7) | {
+OVERLAP = dict.fromkeys(("wikigold", "anem", "cora", "anem_types"), 3 / 7) | {
     "spanish": TEST_WORDS / POOL_WORDS,
     "dutch": TEST_WORDS / POOL_WORDS,
     "uner": 1.0,
 }
-SPANS, SENTENCES, PERCEPTRON = "chosen spans", "random sentences", "perceptron"
-_KEPT = ["round", "n_answers", "words_read", "f1"]
-#: The label, the colour and the line of a method, with and without the encoder.
+CHOSEN, SENTENCES, SPANS = "chosen sentences", "random sentences", "chosen spans"
+RARE = 0.05  # the share of the pool's spans below which a type is rare
+MINUTES = 10, 20, 30  # at which F1 is compared
+_KEPT = ["round", "n_answers", "words_read", "seconds", "f1"]
+#: The colour and the line of a method, with a careful and with a trusting person.
 _LOOKS = {
-    (SPANS, True): ("chosen spans", plots.BLACK, "-"),
-    (SENTENCES, True): ("random sentences", "#666666", ":"),
-    (SPANS, False): ("chosen spans, no encoder", plots.ORANGE, "--"),
-    (PERCEPTRON, False): ("perceptron, all labels", plots.BLUE, "-."),
+    (CHOSEN, False): (plots.BLUE, "-"),
+    (CHOSEN, True): (plots.SKY, "--"),
+    (SENTENCES, False): (plots.BLACK, "-"),
+    (SENTENCES, True): ("#888888", "--"),
+    (SPANS, False): (plots.ORANGE, ":"),
 }
 
 
@@ -113,7 +118,8 @@ def text_task(name: str, seed: int = 0) -> TextTask:
     if name in ("spanish", "dutch", "uner"):
         pool, test = _given_parts(name)
         return TextTask(name, pool[np.random.default_rng(seed).random(len(pool)) < 0.9], test)
-    corpus = {"wikigold": load_wikigold, "anem": load_anem, "cora": load_cora}[name]()
+    loaders = {"wikigold": load_wikigold, "anem": load_anem, "cora": load_cora}
+    corpus = loaders[name]() if name in loaders else load_anem(merged=False)
     blocks = np.arange(len(corpus)) // (1 if name == "cora" else BLOCK)
     documents = np.array(corpus.documents) if name == "wikigold" else blocks
     shuffled = np.random.default_rng(seed).permutation(np.unique(documents))
@@ -137,57 +143,78 @@ def sample_words(corpus: Corpus, n_words: int, seed: int = 0) -> Corpus:
 
 
 def measure(
-    corpus: str, seed: int, answers: Sequence[int], pretrained: bool, n_words: int = 0
+    corpus: str,
+    seed: int,
+    answers: Sequence[int],
+    pretrained: bool,
+    n_words: int = 0,
+    minutes: float = 40,
+    trust: float = 0.0,
 ) -> pd.DataFrame:
-    """A row for each round of each `method`. It is cached.
+    """A row for each round of each `method`, for so many `minutes` of `Seconds()`. It is cached.
 
-    The tagger gets chosen spans, in rounds that end at these numbers of `answers`; or random whole
-    sentences, half as many again in each round, until it has all. Without an encoder the latter
-    has only its last round. The perceptron gets all the labels and `token_features`. Rounds of
-    spans have the mean `confidence` and the `precision` of the spans found in the test set, and
-    their `calibration_error`. `n_words` cuts the pool and the test set to that size.
+    The tagger gets chosen or random sentences, 8 at first and then a fifth more in each round. A
+    careful person corrects them, and with `trust` so does one who lets that share of the mistakes
+    stand. With `answers` it also gets chosen spans, in rounds that end at those totals.
+
+    `rare` counts the spans of the rare types given so far. Chosen sentences have the mean
+    `confidence` and the `precision` of the spans found in the test set, and their
+    `calibration_error`. `audit` is the seconds that 100 of the pool's sentences take without
+    suggestions. `n_words` cuts the pool and the test set to that size.
     """
-    return cached_table(_measure, corpus, seed, list(answers), pretrained, n_words)
+    return cached_table(_measure, corpus, seed, list(answers), pretrained, n_words, minutes, trust)
 
 
 def _measure(
-    name: str, seed: int, answers: list[int], pretrained: bool, n_words: int
+    name: str,
+    seed: int,
+    answers: list[int],
+    pretrained: bool,
+    n_words: int,
+    minutes: float,
+    trust: float,
 ) -> pd.DataFrame:
     task = text_task(name, seed).cut(n_words)
     tagger, pool, test = task.tagger(pretrained=pretrained), task.pool, task.test
-    options: dict[str, Any] = {
-        "test": (test, test.y),
-        "metrics": task.metrics,
-        "random_state": seed,
-    }
-    askers: list[Any] = []
-
-    def watched(seen: Pool) -> Any:
-        askers.append(seen.model)
-        return worth_reading(seen)
-
-    ((split, run),) = plan(
-        tagger, pool.tokens, pool.y, queries=watched, unit="span", schedule=answers, **options
-    )
-    chosen = curve(split, run)[_KEPT]
-    # The model of a round asks the next round's questions, so the last round has no entry.
-    sureness = [_sureness(model, split.test.batch, test.y) for model in askers[1:]]
-    sizes = np.unique(np.ceil(len(pool) / 1.5 ** np.arange(11 if pretrained else 1)).astype(int))
-    at_random = Strategy.checked(tagger, "random", "instance", 1, None)
-    whole = curve(split, replace(run, strategy=at_random, schedule=tuple(sizes.tolist())))[_KEPT]
+    totals = [8]
+    while totals[-1] < len(pool):
+        totals.append(min(totals[-1] + max(totals[-1] // 5, 8), len(pool)))
+    options: dict[str, Any] = {"metrics": task.metrics, "random_state": seed, "schedule": totals}
+    options |= {"test": (test.tokens, test.y), "cost": Seconds(), "budget": 60 * minutes}
+    ((split, run),) = plan(tagger, pool.tokens, pool.y, **options)
     tables = [
-        chosen.join(pd.DataFrame(sureness)).assign(method=SPANS),
-        whole.assign(method=SENTENCES),
+        _watched(task, split, replace(run, trust=share), query).assign(method=method, trust=share)
+        for share in sorted({0.0, trust})
+        for method, query in [(CHOSEN, "coverage"), (SENTENCES, "random")]
     ]
-    if not pretrained:
-        model = Perceptron(tagger.structure).fit(map(token_features, pool.tokens), pool.y)
-        f1 = task.metrics["f1"](test.y, model.predict(map(token_features, test.tokens)))
-        tables.append(whole.assign(method=PERCEPTRON, f1=f1))
-    table = pd.concat(tables, ignore_index=True).round(4)
+    if answers:
+        by_spans = Strategy.checked(tagger, "diverse", "span", 1, Seconds())
+        table = curve(split, replace(run, strategy=by_spans, schedule=tuple(answers)))
+        tables.append(table[_KEPT].assign(method=SPANS, trust=0.0))
+    n_spans = np.array([len(spans(row)) for row in pool.y])
+    each = run.strategy.cost.reading(split.pool.batch.lengths) + run.strategy.cost.answer * n_spans
+    table = pd.concat(tables, ignore_index=True).assign(audit=100 * each.mean()).round(4)
     return table.assign(corpus=name, seed=seed, encoder=pretrained)
 
 
-def _sureness(tagger: Tagger, batch: Any, y: list[list[Any]]) -> dict[str, float]:
+def _watched(task: TextTask, split: Split, run: Run, query: str) -> pd.DataFrame:
+    """A query sees the labels and the model of the round before, so the last round lacks notes."""
+    counts = Counter(kind for row in task.pool.y for *_, kind in spans(row))
+    rare = {kind for kind, count in counts.items() if count < RARE * counts.total()}
+    notes = []
+
+    def watching(pool: Pool) -> Any:
+        given = run.model.structure.name(pool.known, split.pool.batch.offsets)
+        notes.append({"rare": float(sum(kind in rare for row in given for *_, kind in spans(row)))})
+        if query == "coverage" and not run.trust:
+            notes[-1] |= _sureness(pool.model, split.test.batch, task.test.y)
+        return resolve(query, "instance")(pool)
+
+    table = curve(split, replace(run, strategy=replace(run.strategy, query=watching)))
+    return table[_KEPT].join(pd.DataFrame(notes[1:]))
+
+
+def _sureness(tagger: Any, batch: Any, y: list[list[Any]]) -> dict[str, float]:
     """The expected calibration error is over ten bins of equal width."""
     found = [
         (span[3], span[:3] in true)
@@ -206,69 +233,77 @@ def _sureness(tagger: Tagger, batch: Any, y: list[list[Any]]) -> dict[str, float
     }
 
 
+def by_minute(table: pd.DataFrame, minutes: Sequence[float], y: str = "f1") -> pd.DataFrame:
+    """One corpus's `y` at these minutes: down, by `method`, whether `trusting`, and `seed`."""
+
+    def read_off(run: pd.DataFrame) -> pd.Series:
+        run = run.dropna(subset=y)
+        return pd.Series(np.interp(minutes, [0, *run["seconds"] / 60], [0, *run[y]]), minutes)
+
+    runs = table.assign(trusting=table["trust"] > 0).groupby(["method", "trusting", "seed"])
+    return runs[["seconds", y]].apply(read_off)
+
+
 def summarise(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each corpus of `measure`'s tables, with the encoder if they have one.
 
-    The level is 95 % of the tagger's F1 with all labels. What it takes to get there is read off
-    the mean curve over the seeds, and is missing if that never does. The largest fall is that of
-    any one seed between two rounds, from 100 answers on.
+    `minutes` is when the mean curve of chosen sentences first has the F1 with which that of random
+    ones ends, and is missing if it never does. A `lead` is that over random sentences, in points
+    of mean F1 at `MINUTES`, and `±` is half of its 95 % interval. Rare spans are counted at 20.
     """
     rows = {}
-    for corpus, own in table.groupby("corpus", sort=False):
-        best = own[own["encoder"] == own["encoder"].max()]
-        chosen, whole = (best[best["method"] == method] for method in (SPANS, SENTENCES))
-        by_spans, by_sentences = (t.groupby("round")[_KEPT[1:]].mean() for t in (chosen, whole))
-        all_labels = by_sentences["f1"].iloc[-1]
-        late = chosen[chosen["n_answers"] >= 100]
-        rows[corpus] = {
-            "F1, 200 answers": 100 * np.interp(200, by_spans["n_answers"], by_spans["f1"]),
-            "perceptron, all labels": 100 * own.loc[own["method"] == PERCEPTRON, "f1"].mean(),
-            "tagger, all labels": 100 * all_labels,
-            "answers to 95 %": _needed(by_spans, "n_answers", 0.95 * all_labels),
-            "words to 95 %": _needed(by_spans, "words_read", 0.95 * all_labels),
-            "words, random": _needed(by_sentences, "words_read", 0.95 * all_labels),
-            "largest fall": 100 * max(0, -late.groupby("seed")["f1"].diff().min()),
-        }
+    for corpus, own in table[table["encoder"] == table["encoder"].max()].groupby(
+        "corpus", sort=False
+    ):
+        grid = np.arange(0, own["seconds"].max() / 60 + 0.1, 0.1)
+        means = 100 * by_minute(own, grid.tolist()).groupby(["method", "trusting"]).mean()
+        chosen, level = means.loc[CHOSEN].loc[False].to_numpy(), means.loc[SENTENCES].iloc[0, -1]
+        row = {"random's F1": level, "F1": chosen[-1]}
+        row["minutes"] = crossing(grid, chosen, level) if chosen.max() >= level else np.nan
+        f1 = 100 * by_minute(own, MINUTES).mean(axis=1)
+        leads = {"lead": (CHOSEN, False), "trusting": (CHOSEN, True), "spans": (SPANS, False)}
+        for name, (method, trusting) in leads.items():
+            if (method, trusting) in means.index:
+                gains = f1[method][trusting] - f1[SENTENCES][trusting]
+                row[name], low, _ = interval(gains, overlap=OVERLAP[str(corpus)])
+                row[f"{name} ±"] = row[name] - low
+        rare = (
+            by_minute(own.query("trust == 0 and method != @SPANS"), [20], "rare")[20]
+            .groupby("method")
+            .mean()
+        )
+        rows[corpus] = row | {"rare": rare[CHOSEN], "random's rare": rare[SENTENCES]}
     return pd.DataFrame(rows).T
 
 
-def _needed(mean_curve: pd.DataFrame, price: str, level: float) -> float:
-    spent, f1 = mean_curve[price].to_numpy(float), mean_curve["f1"].to_numpy()
-    return crossing(spent, f1, level) if f1.max() >= level else np.nan
-
-
 def figure(table: pd.DataFrame, tuned: pd.DataFrame) -> Figure:
-    """F1 against the words read, for each corpus of `measure`'s tables, with fine-tuning's."""
-    corpora = table.groupby("corpus", sort=False)
-    columns = min(len(corpora), 3)
+    """F1 against time for each corpus of `measure`'s tables, with fine-tuning's."""
+    corpora = table[table["encoder"] == table["encoder"].max()].groupby("corpus", sort=False)
     caption = (
-        f"Means over {table['seed'].nunique()} seeds, with 95 % intervals that are widened for "
-        "the overlap of their data. Dots mark 100, 200 and 500 answers. F1 is of whole entities; "
-        "on Cora it is the mean over the fields, by word. Fine-tuning has one seed."
+        f"Means over {table['seed'].nunique()} seeds, with 95 % intervals for a careful person, "
+        "widened for the overlap of their data. Time is simulated: 0.25 s a word, 2 s a span to "
+        "mark and 1 s a sentence. F1 is of whole entities; on Cora it is the mean over the fields, "
+        "by word. Fine-tuning has one seed."
     )
-    drawn, axes = plots.panels(-(-len(corpora) // 3), columns, caption, height=3.0, width=10)
+    shape = -(-len(corpora) // 3), min(len(corpora), 3)
+    drawn, axes = plots.panels(*shape, caption, height=3.0, width=10)
     for ax, (corpus, own) in zip(axes, corpora, strict=False):
-        for (method, encoder), (label, colour, line) in _LOOKS.items():
-            rounds = own[(own["method"] == method) & (own["encoder"] == encoder)].groupby("round")
-            if not len(rounds):
-                continue
-            x, y = rounds["words_read"].mean(), 100 * rounds["f1"].mean()
-            if method == PERCEPTRON:
-                ax.axhline(y.item(), color=colour, linestyle=line, linewidth=1, label=label)
-                continue
-            ax.plot(x, y, color=colour, linestyle=line, label=label)
-            errorbar = plots.errorbar(OVERLAP[str(corpus)])
-            ends = zip(*(errorbar(100 * f1) for _, f1 in rounds["f1"]), strict=True)
-            ax.fill_between(x, *ends, color=colour, alpha=0.14, linewidth=0)
-            marked = rounds["n_answers"].mean().isin([100, 200, 500]) & (method == SPANS)
-            ax.plot(x[marked], y[marked], "o", color=colour, markersize=3.5)
+        grid = np.linspace(0, own["seconds"].max() / 60, 41)[2:]
+        heights = 100 * by_minute(own, grid.tolist())
+        for (method, trusting), f1 in heights.groupby(["method", "trusting"]):
+            colour, line = _LOOKS[method, trusting]
+            ax.plot(grid, f1.mean(), line, color=colour, label=method + ", trusting" * trusting)
+            if not trusting:
+                _, *ends = f1.apply(partial(interval, overlap=OVERLAP[str(corpus)])).to_numpy()
+                ax.fill_between(grid, *ends, color=colour, alpha=0.12, linewidth=0)
         if len(tuned) and corpus in set(tuned["corpus"]):
+            random = own[(own["method"] == SENTENCES) & (own["trust"] == 0)].sort_values("seconds")
+            minutes = np.interp(tuned["words_read"], random["words_read"], random["seconds"] / 60)
             label = "fine-tuned on random sentences"
-            ax.plot(tuned["words_read"], 100 * tuned["f1"], "x", color=plots.RED, label=label)
-        ax.set(xscale="log", xlabel="words read", ylabel="test F1, %", title=TITLES[str(corpus)])
-        top = 100 * own["f1"].max() + 3
-        ax.set(xlim=(300, None), ylim=(max(top - 65, 0), top))
-        ax.xaxis.set_major_formatter("{x:,g}")
+            ax.plot(minutes, 100 * tuned["f1"], "x", color=plots.RED, label=label)
+        top = heights.to_numpy().max() + 1
+        ax.set(xlabel="minutes of labelling", ylabel="test F1, %", title=TITLES[str(corpus)])
+        ax.set(xlim=(0, grid[-1]), ylim=(max(top - (15 if corpus == "cora" else 35), 0), top))
     drawn.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return drawn
 

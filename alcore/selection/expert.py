@@ -1,15 +1,16 @@
-"""An expert who errs: the labels that `simulate(noise=)` answers with."""
+"""A simulated expert: the wrong labels of `simulate(noise=)`, and the work of correcting text."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from alcore._utils.arrays import Ints
+from alcore._utils.arrays import Flags, Ints
 from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.splits import GoldBatch
 from alcore.base.structure import Structure
-from alcore.data.spans import is_prefixed, split_label
+from alcore.data.spans import OUTSIDE, is_prefixed, split_label
+from alcore.selection.pool import Pool
 from alcore.selection.spans import continuations, span_numbers
 
 
@@ -58,3 +59,26 @@ def _answers(data: GoldBatch, structure: Structure, unit: str) -> tuple[Ints, In
     begins = np.diff(answer, prepend=-1) > 0
     offers = np.where(begins[:, None], first, rest)
     return answer, np.where(kinds[data.gold, None] == kinds, UNKNOWN, offers)  # no other answer
+
+
+def corrected(pool: Pool, gold: Ints, overlooks: Flags) -> tuple[Ints, Ints]:
+    """The labels that a person leaves in whole passages, and the spans marked at each word.
+
+    A mistake is a stretch between two places at which spans end both in `gold` and in the model's
+    suggestion. It takes a mark for each of its true spans, or one to remove it if it has none. It
+    stands if the person `overlooks` its first word.
+    """
+    labels, owner = pool.labels, pool.instance
+    is_inside = np.array([label != OUTSIDE for label in labels] + [False])
+    if not pool.is_blank:
+        shown = np.where(gold == UNKNOWN, UNKNOWN, pool.prediction)
+    else:
+        shown, overlooks = np.where(is_inside[gold], UNKNOWN, gold), np.zeros_like(overlooks)
+    begins, begins_shown = (
+        np.diff(span_numbers(labels, values, owner), prepend=-1) > 0 for values in (gold, shown)
+    )
+    first, stretch = np.flatnonzero(begins & begins_shown), np.cumsum(begins & begins_shown) - 1
+    is_mended = np.logical_or.reduceat(shown != gold, first) & ~overlooks[first]
+    marks = np.zeros(len(gold), np.int64)
+    marks[first] = is_mended * np.maximum(np.bincount(stretch, begins & is_inside[gold]), 1)
+    return np.where(is_mended[stretch], gold, shown), marks
