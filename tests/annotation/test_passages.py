@@ -163,7 +163,7 @@ def test_errors_lie_in_their_documents_and_the_final_model_learns_from_them():
     texts = {f"d{i}": f"  {' '.join(tokens)}" for i, tokens in enumerate(SENTENCES)}
     learner = tagging(al.read([{"id": k, "text": x} for k, x in texts.items()], tokenizer="words"))
     audited = answer(learner, learner.audit(30))
-    answer(learner, learner.ask(2))
+    answer(learner, learner.ask(1))
     report = learner.report()
     wrong = report.errors.dropna(subset="label")
     assert len(wrong.groupby(["instance", "first"])) == round(60 * (1 - report.recall.estimate)) > 0
@@ -176,9 +176,9 @@ def test_errors_lie_in_their_documents_and_the_final_model_learns_from_them():
     assert learner.report().errors.equals(report.errors)
     table = learner.entities(predict=final)
     assert [texts[x.document][x.start : x.end] for x in table.itertuples()] == [*table.text]
-    assert table.groupby("source").size()[["audit", "given"]].tolist() == [60, 4]
+    assert table.groupby("source").size()[["audit", "given"]].tolist() == [60, 2]
     assert ((table.confidence < 1) == (table.source == "predicted")).all()
-    assert len(learner.entities(predict=False)) == 64
+    assert len(learner.entities(predict=False)) == 62
 
 
 @pytest.mark.parametrize("is_tagger", [False, True])
