@@ -11,7 +11,7 @@ import lazy_loader as _lazy
 
 from alcore._utils.process import collector_paused as _collector_paused
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _load, __dir__, _names = _lazy.attach_stub(__name__, __file__)
 __getattr__ = _collector_paused()(_load)

@@ -18,6 +18,7 @@ class Constraint:
     start: Hashable = ()
 
     def step(self, state: Any, label: Label) -> Hashable | None:
+        """The state after `label`. Before the first label, the state is the attribute `start`."""
         return state
 
     def accepts(self, state: Any) -> bool:

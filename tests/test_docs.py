@@ -1,7 +1,6 @@
 """The examples in the docs run, their links hold, and the names that they give exist."""
 
 import ast
-import inspect
 import re
 import shutil
 from pathlib import Path
@@ -9,8 +8,6 @@ from pathlib import Path
 import pytest
 
 import alcore as al
-from alcore import study
-from alcore.study import experiments
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -136,25 +133,3 @@ def test_each_function_of_the_equations_is_in_the_file_beside_it():
             assert match[3].removesuffix("/__init__.py").endswith(f"/{match[2]}"), entry
             found = set(defined(ast.parse(text(f"docs/{match[3]}"))))
             assert set(re.findall(r"`(.+?)`", match[1])) <= found, entry
-
-
-@pytest.mark.parametrize(
-    ("module", "name"),
-    [
-        pytest.param(module, name, id=name)
-        for module in (al, study)
-        for name in module.__all__
-        if name not in experiments.__all__
-    ],
-)
-def test_the_reference_gives_each_public_name_with_its_arguments(module, name):
-    written = re.findall(rf"^\| `{name}(\(.*?\))?` \|", text("docs/api.md"), re.MULTILINE)[0]
-    thing = getattr(module, name)
-    if inspect.ismodule(thing) or thing in (al.Pool, al.RuleError):  # users build neither
-        return
-    exec(f"def documented{written}: ...", names := {})
-    documented, real = (
-        [(p.name, p.kind, p.default) for p in inspect.signature(f).parameters.values()]
-        for f in (names["documented"], thing)
-    )
-    assert documented == real

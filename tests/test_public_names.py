@@ -1,52 +1,27 @@
-"""Every name and argument here is a promise: add to the list, but never take from it."""
+"""Every name and argument in the reference is a promise: add to it, but never take from it."""
 
-import inspect
 import re
+import runpy
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 import alcore as al
-import alcore.study
 
 ROOT = Path(__file__).parent.parent
-API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-METHODS = """
-    paper fit predict predict_marginals extract score decode max_marginals best parts
-    ask tell mark skip correct undo audit report review merge conflicts
-    add_label add_data to_frame export widget close
-    mean min alternative assuming refit in_order learn scores simulate repeat map save save_claims
-    expect table save_table stored show learner
-""".split()  # noqa: SIM905
+REFERENCE = runpy.run_path(str(ROOT / "docs" / "reference.py"))
 
 
-def promised():
-    for module in (al, alcore.study):
-        for name in module.__all__:
-            yield f"{module.__name__}.{name}", getattr(module, name)
+def test_the_public_names_and_arguments_are_those_of_the_reference():
+    written = REFERENCE["PAGE"].read_text(encoding="utf-8").splitlines()
+    assert REFERENCE["page"]().splitlines() == written, "run python docs/reference.py"
 
 
-def described():
-    """A line for each public name and method, with its arguments and their defaults."""
-
-    def line(name, function):
-        found = inspect.signature(function)
-        plain = [p.replace(annotation=p.empty) for p in found.parameters.values()]
-        return f"{name}{found.replace(parameters=plain, return_annotation=found.empty)}"
-
-    for name, value in promised():
-        yield line(name, value) if callable(value) and value is not al.Pool else name
-        for method in METHODS if inspect.isclass(value) else ():
-            if callable(member := getattr(value, method, None)):
-                yield line(f"{name}.{method}", member)
-
-
-def test_the_public_names_and_arguments_are_the_pinned_ones():
-    pinned = (ROOT / "tests" / "fixtures" / "public-names.txt").read_text().splitlines()
-    assert sorted(set(described())) == pinned
-
-
-def test_the_manual_lists_every_public_name():
-    assert [name for name in al.__all__ if not re.search(rf"`{name}\b", API)] == []
+def test_the_reference_cannot_leave_out_a_public_name(monkeypatch):
+    monkeypatch.setattr(al, "__all__", [*al.__all__, "Novelty"])
+    with pytest.raises(ValueError, match="Novelty"):
+        REFERENCE["page"]()
 
 
 def test_named_tuples_have_distinct_names():

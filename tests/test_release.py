@@ -10,7 +10,9 @@ from pathlib import Path
 
 import papermill
 import pytest
+import yaml
 
+import alcore as al
 from alcore.study import batch, cli
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -68,6 +70,13 @@ def test_a_notebook_keeps_its_parameters(notebook):
     now = papermill.inspect_notebook(str(batch.NOTEBOOKS / notebook))
     types = {name: found["inferred_type_name"] for name, found in now.items()}
     assert RELEASE["notebooks"][notebook].items() <= types.items()
+
+
+def test_the_citation_and_the_changelog_have_the_packages_version():
+    root = Path(__file__).parents[1]
+    assert yaml.safe_load((root / "CITATION.cff").read_bytes())["version"] == al.__version__
+    changelog = (root / "CHANGELOG.md").read_text("utf-8")
+    assert re.findall(r"^## (.*)", changelog, re.MULTILINE)[0] == al.__version__
 
 
 def test_the_command_keeps_its_flags(capsys):

@@ -81,12 +81,12 @@ def test_a_notebook_uses_only_the_reference_and_the_experiments(path):
             for name in (alias.name for alias in node.names):
                 public = node.module == "alcore.study" and name in study.__all__
                 assert name not in experiments.__all__
-                assert public or f"| `{node.module}.{name}" in api
+                assert public or f"`{node.module}.{name}(" in api
         elif isinstance(node, ast.Attribute):
             owner = ast.unparse(node.value)
             assert not re.match("_[a-z]", node.attr)
             assert owner != "al" or node.attr in [*al.__all__, "__version__"]
-            assert owner not in modules or re.search(rf"\| `{owner}` \|.*`{node.attr}`", api)
+            assert owner not in modules or re.search(rf"`{owner}\.{node.attr}\b", api)
 
 
 def test_strict_nbval_fails_on_a_wrong_number_and_not_on_a_progress_bar(tmp_path):
