@@ -27,12 +27,15 @@ def show(made, *questions, glance=0):
     widget.glance = glance
     return widget
 
-def names(*texts, known=0, unit="instance", path=None):
+TAGGER = al.Tagger(["PER", "ORG", "LOC"])
+QUICK = al.Perceptron(TAGGER.structure, max_iter=2)  # a tagger retrains slowly without compiling
+
+def names(*texts, known=0, unit="instance", path=None, model=QUICK):
     texts = [*texts, *map(" ".join, toy_news.SENTENCES[:known])]
     corpus = al.read(texts, tokenizer="words", sentences=False)
     y = [None] * (len(texts) - known) + toy_news.NAMES[:known]
     path = path or f"{{len(os.listdir())}}.jsonl"
-    return al.ActiveLearner(al.Tagger(["PER", "ORG", "LOC"]), corpus, y, unit=unit, path=path)
+    return al.ActiveLearner(model, corpus, y, unit=unit, path=path)
 """
 ADA = "Ada King lives in New York."
 PARAGRAPH = " ".join(f"In week {n}, Eva Li wrote from Lima." for n in range(40))  # 400 words
@@ -76,7 +79,7 @@ def as_shown(seen):
 
 
 def test_a_sentence_is_marked_and_its_history_changed_by_keyboard_alone(lab):
-    lab.run(1, """show(names("Ada O'Brien left St. Louis.", "Bo sings"), (0, [0]))""")
+    lab.run(1, """show(names("Ada O'Brien left St. Louis.", "Bo sings", model=TAGGER), (0, [0]))""")
     expect(lab.part("passage")).to_have_text("Ada O'Brien left St. Louis.")
     lab.notebook("panel.content.widgets[1].editor.focus()")
     lab.type("Escape")
@@ -180,7 +183,7 @@ def test_no_input_answers_a_question_that_was_not_seen(lab):
 
 
 def test_where_one_span_is_asked_enter_saves_what_it_names(lab):
-    show(lab, f"show(names({ADA!r}, known=6, unit='span'), (0, [5]))")
+    show(lab, f"show(names({ADA!r}, known=6, unit='span', model=TAGGER), (0, [5]))")
     expect(lab.part("verdict")).to_have_text("Enter saves “New York” as LOC.")
     lab.press("Home", "Shift+ArrowRight")
     expect(lab.part("prompt")).to_have_text("What is “Ada King”? The question was about “New York”")
