@@ -26,7 +26,7 @@ import alcore as al
 
 corpus = al.read("articles", tokenizer="words", sentences=True)
 tagger = al.Tagger(["PER", "ORG", "LOC", "MISC"], encoder={encoder!r})
-learner = al.ActiveLearner(tagger, corpus, unit="instance", path="names.jsonl")
+learner = al.ActiveLearner(tagger, corpus, path="names.jsonl")
 learner.widget()
 """
 SAVED = "learner.entities(predict=False)[['document', 'start', 'end', 'label']].values.tolist()"

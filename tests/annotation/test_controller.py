@@ -342,6 +342,21 @@ def test_a_whole_passage_shows_its_conflicts_and_never_saves_them_as_no_entity(t
     assert (user.learner.y, user.learner.conflicts()) == ([ADA], [])
 
 
+@pytest.mark.parametrize("tab", ["ask", "audit"])
+@pytest.mark.parametrize("way", ["save", "skip"])
+def test_a_passage_that_a_new_type_opens_again_comes_once(tab, way):
+    user = names(known=0, unit="instance")
+    user.do("switch", tab=tab)
+    i = user.view["instance"]
+    user.save((0, 1, "PER"))
+    user.do("add", word="ORG")
+    user = User(user.learner, [blank(i, [1], kind=tab)])
+    assert (user.view["instance"], user.marks[0]) == (i, (0, 1, "PER"))
+    user.save((0, 1, "PER"), (2, 3, "ORG")) if way == "save" else user.do("skip")
+    assert user.view["instance"] != i
+    assert user.learner.y[i][0] == "B-PER"
+
+
 def test_the_widget_follows_added_labels_and_data():
     user = citations(pool=X[:1], text=TOKENS[:1], unit="instance")
     serial = user.view["serial"]
