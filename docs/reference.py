@@ -169,7 +169,7 @@ def entry(written: str, home: Any, overridable: list[str]) -> Iterator[str]:
     # The rest of that docstring is the learners' contract with the loop, which is internal.
     yield markdown(thing).split("\n\n")[0] if thing is Learner else markdown(thing)
     if path != written and (fields := field_names(thing)):
-        yield "Its fields are " + ", ".join(f"`{field}`" for field in fields) + "."
+        yield "Fields: " + ", ".join(f"`{field}`" for field in fields) + "."
     names = MEMBERS.get(name, "").split()
     if names == ["*"]:
         names = [key for key in vars(thing) if not key.startswith("_")]

@@ -31,6 +31,7 @@ class Estimate:
         return f"{100 * self.mean:.0f} % ({100 * self.low:.0f} to {100 * self.high:.0f})"
 
     def percent(self) -> "Estimate":
+        """The same in percent."""
         return Estimate(100 * self.mean, 100 * self.low, 100 * self.high, self.draws)
 
 
