@@ -2,12 +2,17 @@
 
 import ast
 import re
+import shlex
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
+import papermill
 import pytest
+import yaml
 
 import alcore as al
+from alcore.study import cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -91,6 +96,48 @@ def test_the_page_on_labelling_runs_from_top_to_bottom():
     assert al.read("citations.conll").tokens == al.read("citations.txt").tokens
     assert len(names["labels"]) == len(names["tokens"])
     assert '"labels": ["author"]' in Path("answers.jsonl").read_text(encoding="utf-8")
+
+
+def commands(program):
+    """The words of each command in the docs, without a redirection; not a line of usage."""
+    manual = "\n".join(map(text, PAGES)).replace("\\\n", "")
+    blocks = "".join(re.findall(r"^```\w*\n(.*?)^```", manual, re.DOTALL | re.MULTILINE))
+    lines = re.findall(rf"^{program} [^>#\n]*", blocks, re.MULTILINE)
+    lines += re.findall(rf"`({program} (?:\w+ --[^`]*|[\w-]+(?<!tag)(?<!sweep)))`", manual)
+    return [shlex.split(line)[1:] for line in sorted(set(lines)) if "[--" not in line]
+
+
+def assert_takes(notebook, names):
+    assert set(names) <= set(papermill.inspect_notebook(str(notebook)))
+
+
+@pytest.mark.parametrize("words", commands("alcore"), ids=" ".join)
+def test_a_command_is_accepted_up_to_its_long_run(words, monkeypatch):
+    def sweep(notebook, grid, fixed, *_, **__):
+        assert_takes(notebook, grid | fixed)
+        return []
+
+    monkeypatch.setattr(cli, "sweep", sweep)
+    for name in "reproduce", "redraw", "tag_files":
+        monkeypatch.setattr(cli, name, lambda *_, **__: [])
+    assert cli.main(words) == 0
+
+
+@pytest.mark.parametrize("words", commands("papermill"), ids=lambda words: words[0])
+def test_a_notebook_has_the_parameters_that_a_command_gives_it(words):
+    names = []
+    for flag, value in pairwise(words):
+        if flag == "-p":
+            names.append(value)
+        elif flag in ("-y", "-f"):
+            names += yaml.safe_load(value if flag == "-y" else text(value))
+    assert names
+    assert_takes(ROOT / words[0], names)
+
+
+def test_the_makefile_has_the_targets_that_the_docs_name():
+    targets = re.findall(r"^([\w-]+):", text("Makefile"), re.MULTILINE)
+    assert {"figures"} < {words[0] for words in commands("make")} <= set(targets)
 
 
 def anchors(page):
