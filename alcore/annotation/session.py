@@ -22,12 +22,14 @@ from alcore.annotation.log import resuming
 from alcore.annotation.log.anchoring import place
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
+from alcore.annotation.pool.division import LARGE
 from alcore.annotation.quality import agreement, audit, report, review
 from alcore.annotation.quality.report import Report
 from alcore.annotation.state import answers, exporting, merging, predicting, searching
 from alcore.annotation.state.sheet import Question, Row, Sheet
 from alcore.annotation.state.trainer import Round, Trainer
 from alcore.base.encoding import Encoder
+from alcore.base.instances import Batch
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
@@ -35,7 +37,11 @@ from alcore.data.readers.exports import Export
 from alcore.learners.model_files import with_labels
 from alcore.loop import Strategy
 from alcore.selection.pool import Pool
+from alcore.text.features import TextEncoder
+from alcore.text.on_demand import TextOnDemand
 from alcore.text.tagger import Tagger
+
+_AHEAD = 500  # answered words for which the widget's rounds have the working set ready
 
 
 class Session:
@@ -170,7 +176,7 @@ class Session:
         """Retrain if need be, and choose n questions."""
         with self.lock:
             sheet = self._sheet
-            done = self._trainer.round(sheet.snapshot(), sheet.candidates(), n)
+            done = self._trainer.round(sheet.snapshot(fewest=n), sheet.candidates(), n)
             return predicting.questions(sheet, done)
 
     def search(self, what: Any, n: int) -> list[Question]:
@@ -182,10 +188,21 @@ class Session:
             return predicting.questions(sheet, replace(done, ranked=asked))
 
     def next_round(self, n: int) -> Callable[[], Round]:
-        """A round on the labels as they are now, to run later and without the lock."""
+        """A round on the labels as they are now, to run later and without the lock.
+
+        It encodes ahead of a working set's growth, so that no other call has to.
+        """
         with self.lock:
-            sheet = self._sheet
-            return partial(self._trainer.round, sheet.snapshot(), sheet.candidates(), n, n_random=n)
+            sheet, trainer = self._sheet, self._trainer
+            labels, candidates = sheet.snapshot(), sheet.candidates()
+            soon = sheet.working(labels.given, ahead=_AHEAD)
+
+        def work() -> Round:
+            if isinstance(sheet.batch, TextOnDemand):
+                sheet.batch.encode(soon)
+            return trainer.round(labels, candidates, n, n_random=n)
+
+        return work
 
     def audit(self, n: int | None = None, *, more: bool = False) -> list[Question]:
         """The audit's open questions, after drawing until it has n instances, or n `more`."""
@@ -247,6 +264,9 @@ class Session:
             self._check_trainable()
             logs = merging.open_logs(self._sheet, paths)
             self.add_labels(label for history in logs.values() for label in history.labels)
+            if record := merging.joining(self._history, logs):
+                self._history.write(record)
+                self._load(self.template, self.data, None)
             self._write(merging.news(self._sheet, logs))
             return agreement.compare(self._sheet)
 
@@ -412,21 +432,29 @@ class Session:
                 if as_label(json.loads(json_line({"label": label}))["label"]) != label:
                     raise ValueError(f"the label {label!r} cannot be saved in a log")
         start = structure.values(data.y, np.array(data.lengths))
+        originals = data.originals(model)
         if self.version and data is self.data:
             encoder, batch = self._encoder, self._sheet.batch
         else:
             encoder = model.new_encoder() if self._fitted is None else self._fitted.encoder_
-            batch = encoder.encode(data.inputs(model))
+            batch = self._encoded(encoder, data.inputs(model), originals)
         # The trainer comes first: it binds the structure to all instances, and names a faulty one.
         arguments = self._fitted or model, encoder, batch, self._strategy, self._seed
         trainer = Trainer(*arguments, starts_fitted=self._starts_fitted)
-        sheet = Sheet(structure, data, batch, start, history, data.originals(model), self.unit)
+        sheet = Sheet(structure, data, batch, start, history, originals, self.unit, self._seed)
         if history.labels or (sheet.trainable() != UNKNOWN).any():
             self._check_trainable()
         if record:
             history.write(record)
         self.template, self._encoder, self._sheet, self._trainer = model, encoder, sheet, trainer
         self.version += 1
+
+    def _encoded(self, encoder: Encoder, X: Any, originals: Ints) -> Batch:
+        """A user's own query gets the whole pool, as it may know the instances by their numbers."""
+        is_ours = getattr(self._strategy.query, "__module__", "").startswith("alcore.")
+        if is_ours and isinstance(encoder, TextEncoder) and sum(map(len, X.tokens)) > LARGE:
+            return TextOnDemand.of(encoder, X, originals)
+        return encoder.encode(X)
 
     def _trained(self) -> Learner:
         return self._trainer.train(self._sheet.snapshot())

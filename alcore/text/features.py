@@ -73,10 +73,12 @@ class TextEncoder(Encoder):
 
     def encode(self, X: Any, *, cache: bool = True) -> WordBatch:
         """Encode a corpus or lists of tokens. With `cache`, vectors are kept on the disk."""
+        return self.encode_checked(self.checked(X), cache=cache)
+
+    def checked(self, X: Any) -> Corpus:
+        """`X` as a corpus, if it is cut as this encoder expects."""
         texts = _checked_corpus(X)
-        mended = _visible if self.tokenizer == "words" else _mended
-        sentences = [list(map(mended, row)) for row in texts.tokens]
-        suggested = suggested_values(self._sources, texts)
+        sources = self._sources
         if self.checks_tokens:
             _check_tokens(texts, self.tokenizer, is_training=not self.has_begun)
         if self.learns_cuts:
@@ -85,23 +87,21 @@ class TextEncoder(Encoder):
                 self.language = "en"
         if not self.has_begun:
             self.has_begun = True
-            self._warn_of_unused(suggested)
+            _warn_of_unused(sources, texts)
+        return texts
+
+    def encode_checked(self, texts: Corpus, *, cache: bool = True) -> WordBatch:
+        """Encode what has passed `checked`, or a part of it."""
+        sentences = self.mended(texts.tokens)
         offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int64)
         codes = self._codes(sentences, offsets, cache)
-        return WordBatch(
-            _hashed(chain.from_iterable(map(token_features, sentences)), offsets[-1]),
-            offsets,
-            {},
-            codes=codes,
-            sentence=_numbered(map(tuple, sentences)),
-            spelling=_numbered(chain.from_iterable(sentences)),
-            suggested=suggested,
-        )
+        rows = _hashed(chain.from_iterable(map(token_features, sentences)), offsets[-1])
+        return word_batch(sentences, rows, codes, suggested_values(self._sources, texts))
 
-    def _warn_of_unused(self, suggested: np.ndarray) -> None:
-        for source, column in zip(self._sources, suggested.T, strict=True):
-            if isinstance(source, Labelled) and len(column) and (column < 0).all():
-                warn("the suggested labels are for none of these sentences; are both cut alike?")
+    def mended(self, sentences: list[list[str]]) -> list[list[str]]:
+        """The words as the features see them."""
+        mended = _visible if self.tokenizer == "words" else _mended
+        return [list(map(mended, row)) for row in sentences]
 
     @cached_property
     def _sources(self) -> list[Lists | Labelled]:
@@ -145,6 +145,34 @@ class TextEncoder(Encoder):
                     found[chunk[j]] = vectors
                     bar.update(len(vectors))
                 yield found
+
+
+def word_batch(
+    sentences: list[list[str]],
+    rows: sparse.csr_array,
+    codes: np.ndarray,
+    suggested: np.ndarray,
+    numbers: Ints | None = None,
+) -> WordBatch:
+    """The batch of some sentences, from what is known of each word."""
+    return WordBatch(
+        rows,
+        np.cumsum([0, *map(len, sentences)], dtype=np.int64),
+        {},
+        numbers=numbers,
+        codes=codes,
+        sentence=_numbered(map(tuple, sentences)),
+        spelling=_numbered(chain.from_iterable(sentences)),
+        suggested=suggested,
+    )
+
+
+def _warn_of_unused(sources: list[Lists | Labelled], texts: Corpus) -> None:
+    for source in sources:
+        if isinstance(source, Labelled) and any(texts.tokens):
+            rows = map(source.values, texts.tokens, texts.text, texts.offsets)
+            if all(value < 0 for value in chain.from_iterable(rows)):
+                warn("the suggested labels are for none of these sentences; are both cut alike?")
 
 
 def _checked_corpus(X: Any) -> Corpus:

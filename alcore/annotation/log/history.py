@@ -54,6 +54,7 @@ class History:
     def __init__(self, path: str | PathLike[str] | None, *, read_only: bool = False) -> None:
         self.log = None if path is None else AnswerLog(path, read_only=read_only)
         self.person: Record = {}
+        self._joined_older = False
         self._groups: dict[int, list[int]] = defaultdict(list)
         self.parts: list[Record] = []
         self.additions: list[Record] = []
@@ -78,8 +79,8 @@ class History:
 
     @property
     def lots_by_tokens(self) -> bool:
-        """Whether the log was begun in a version that divided the pool by its tokens."""
-        return bool(self.parts) and "lots" not in self.parts[0]
+        """Whether the pool is divided by its tokens, as in older logs and their team's."""
+        return self._joined_older or (bool(self.parts) and "lots" not in self.parts[0])
 
     def place(
         self, placed: dict[int, list[Record]], quote: Callable[[int], Record], anchors: list[Record]
@@ -249,6 +250,7 @@ class History:
                     del self.standing[undone["n"]]
             case "person":
                 self.person = record
+                self._joined_older |= record.get("lots") == "tokens"
             case "anchor":
                 self._take_quote(self.passages[record["of"]], record)
             case _:

@@ -1,7 +1,8 @@
-"""How a pool is divided: into what is set aside for the audit, and each person's share."""
+"""How a pool is divided: into the audit's reserve, each person's share, and a working set."""
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,9 @@ from alcore.base.spaces import UNKNOWN
 Asked = tuple[int, list[int]]  # an instance, and positions in it
 SHARE = 0.2  # of the groups
 FEWEST_GROUPS, FEWEST_VARIABLES = 10, 1000  # a share of a smaller pool would measure nothing
+LARGE = 60_000  # words, above which a pool of text has a working set
+FIRST, GROWTH = 40_000, 5  # its open words at first, and how many more each answered word brings
+_PIECE = 1000  # words of a long document that join it together
 
 
 @dataclass(frozen=True)
@@ -111,3 +115,27 @@ class Share:
                 mixed.append(own.popleft())
             seen.add(mixed[-1][0])
         return mixed
+
+
+class WorkingSet:
+    """The part of a large pool of text that questions are chosen from, so that the rest can wait.
+
+    Documents join it in a random order, which depends on the seed and their text alone. A long one
+    joins in pieces, each with a lot of its own.
+    """
+
+    def __init__(self, data: Data, batch: Batch, documents: Ints, seed: int) -> None:
+        self._batch, text = batch, data.shown.text
+        begins = np.diff(documents, prepend=-1) != 0
+        firsts = batch.offsets[:-1]
+        piece = (firsts - np.maximum.accumulate(firsts * begins)) // _PIECE
+        bounds = [*np.flatnonzero(begins | (np.diff(piece, prepend=0) != 0)).tolist(), len(batch)]
+        lots = fractions_of(f"working {seed}", ("".join(text[a:b]) for a, b in pairwise(bounds)))
+        self._order = np.argsort(np.repeat(lots, np.diff(bounds)), kind="stable")
+
+    def instances(self, candidates: Flags, n_answered: int, fewest: int) -> Ints:
+        """Those that it has after so many answered words; `fewest` if there are so many left."""
+        n_open = np.bincount(self._batch.owner[candidates], minlength=len(self._batch))
+        order = self._order[n_open[self._order] > 0]
+        enough = np.cumsum(n_open[order]).searchsorted(FIRST + GROWTH * n_answered) + 1
+        return order[: max(enough, fewest)] if len(order) else self._order[:1]

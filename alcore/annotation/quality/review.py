@@ -13,7 +13,7 @@ import numpy as np
 
 from alcore._utils.arrays import Floats, Ints
 from alcore.annotation.state.predicting import seen_by
-from alcore.annotation.state.sheet import Question, Sheet
+from alcore.annotation.state.sheet import Question, Sheet, revealed
 from alcore.base.learner import Learner
 from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE, is_prefixed, spans
@@ -62,8 +62,8 @@ def _apart(sheet: Sheet, ranked: Iterable[Question]) -> Iterator[Question]:
 
 def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[float, Question]]:
     """Each span of some instances, with how far its labels lead their best rivals."""
-    variables, lengths = sheet.batch.variables(instances), sheet.batch.lengths[instances]
-    given, firsts = sheet.given[variables], (np.cumsum(lengths) - lengths).tolist()
+    variables, batch = sheet.batch.variables(instances), sheet.batch.take(instances)
+    given, firsts = sheet.given[variables], batch.offsets[:-1].tolist()
     units = [
         (i, first, a, b)
         for i, first in zip(instances.tolist(), firsts, strict=True)
@@ -73,7 +73,7 @@ def _judged(sheet: Sheet, model: Learner, instances: Ints) -> Iterator[tuple[flo
         shown = given.copy()
         for _, first, a, b in some:
             shown[first + a : first + b] = UNKNOWN
-        pool = seen_by(model, sheet.problem(instances, shown))
+        pool = seen_by(model, revealed(sheet.structure, batch, shown))
         lead, best = _leads(pool, given), pool.prediction
         rows = dict(
             zip(firsts, sheet.structure.name(best, np.append(firsts, len(best))), strict=True)

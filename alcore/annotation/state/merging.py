@@ -30,6 +30,25 @@ def open_logs(sheet: Sheet, paths: Sequence[str | PathLike[str]]) -> dict[str, H
     return logs
 
 
+def joining(own: History, logs: dict[str, History]) -> Record | None:
+    """The record by which a log takes the division of its team's older logs, if it has another."""
+    team = own.person.get("team") or ()
+    mates = [name for name in team if name in logs and logs[name].person.get("team")]
+    if not (others := [name for name in mates if logs[name].lots_by_tokens != own.lots_by_tokens]):
+        return None
+    fault = (
+        f"the logs of {others} and this one were begun with different versions of alcore, so their "
+        "shares of the pool, and what they set aside for the audit, have differed"
+    )
+    if own.lots_by_tokens:
+        warn(f"{fault}. To agree from now on, they must merge this log into theirs once")
+        return None
+    warn(f"{fault}. From now on this log divides the pool as theirs do")
+    return {key: own.person[key] for key in ("event", "name", "team", "overlap")} | {
+        "lots": "tokens"
+    }
+
+
 def news(sheet: Sheet, logs: dict[str, History]) -> list[Record]:
     """What is new in each log. The sheet must have the labels that they added."""
     records, originals = [], sheet.originals

@@ -14,6 +14,7 @@ from alcore.base.spaces import UNKNOWN
 from alcore.data.spans import OUTSIDE, spans
 from alcore.selection.pool import Pool
 from alcore.selection.spans import reveal_spans
+from alcore.text.on_demand import TextOnDemand
 
 
 def view(sheet: Sheet, model: Learner, instances: Ints) -> Pool:
@@ -35,6 +36,8 @@ def problems(sheet: Sheet, model: Learner, *, foreign: bool) -> Iterator[Problem
         labels = sheet.structure.name(sheet.known(), batch.offsets)
         given = model.structure.values(labels, batch.lengths)
         batch = model.encoder_.encode(sheet.data.inputs(model))
+    elif isinstance(batch, TextOnDemand):
+        batch.encode(np.arange(len(batch)))
     return (_clamped(sheet, model, batch, given, some) for some in chunks(np.arange(len(batch))))
 
 

@@ -33,9 +33,12 @@ def found(sheet: Sheet, what: Any, seed: int) -> Iterator[int]:
     i, start, end = checked_span(sheet, *what)
     if sheet.held[i]:
         raise ValueError(f"instance {i} is the audit's, and its like would flatter the scores")
-    likeness = _likeness(sheet.batch, sheet.batch.offsets[i] + np.arange(start, end))
-    words = np.flatnonzero(wanted)
-    return map(int, words[np.argsort(-likeness[words], kind="stable")])
+    batch, instances = sheet.batch, np.union1d(sheet.working(sheet.trainable()), [i])
+    words = batch.variables(instances)
+    example = words.searchsorted(batch.offsets[i] + np.arange(start, end))
+    likeness = _likeness(batch.take(instances), example)
+    words = words[np.argsort(-likeness, kind="stable")]
+    return map(int, words[wanted[words]])
 
 
 def _pattern_for(phrase: str) -> Any:

@@ -11,7 +11,7 @@ from alcore._utils.arrays import Flags, Floats, Ints
 from alcore._utils.json_lines import Record
 from alcore.annotation.log.history import History
 from alcore.annotation.pool.data import Data
-from alcore.annotation.pool.division import Reserve, Share
+from alcore.annotation.pool.division import Reserve, Share, WorkingSet
 from alcore.annotation.state.replay import FROM_THE_START, YOU, Replay
 from alcore.annotation.state.trainer import Snapshot
 from alcore.base.instances import Batch
@@ -19,6 +19,7 @@ from alcore.base.problem import Problem
 from alcore.base.spaces import UNKNOWN
 from alcore.base.structure import Structure
 from alcore.data.spans import OUTSIDE, is_prefixed, spans, split_label
+from alcore.text.on_demand import TextOnDemand
 
 _AT_ONCE = 1000  # instances in one pass of inference, which bounds its memory
 
@@ -79,7 +80,7 @@ class Sheet:
 
     Attributes:
         data: the pool, with its text.
-        batch: the same, encoded.
+        batch: the same, encoded; or for a large pool of text, ready to encode what is taken.
         start: the labels from `y`.
         given: those, overlaid with the user's answers.
         inferred: the only value that the rules leave to a variable without a given one, or
@@ -110,10 +111,14 @@ class Sheet:
         history: History,
         originals: Ints,
         unit: str,
+        seed: int,
     ) -> None:
         self.structure, self.data, self.batch = structure, data, batch
         self.start, self.history = start, history
         self.reserve = Reserve.of(data, by_tokens=history.lots_by_tokens)
+        self._working: WorkingSet | None = None
+        if isinstance(batch, TextOnDemand):
+            self._working = WorkingSet(data, batch, self.reserve.documents, seed)
         self.given, self.inferred = start.copy(), np.full_like(start, UNKNOWN)
         self.skipped, self.disputed, self.stale = np.zeros((3, len(start)), dtype=bool)
         self._repeated, self.mine = np.zeros_like(self.skipped), np.ones(len(batch), dtype=bool)
@@ -176,11 +181,27 @@ class Sheet:
         """`given` without the audit's labels."""
         return np.where(self.held[self.batch.owner], UNKNOWN, self.given)
 
-    def snapshot(self, given: Ints | None = None) -> Snapshot:
+    def working(self, given: Ints, fewest: int = 0, ahead: int = 0) -> Ints:
+        """The instances that a model works on: all, or else the working set and the labelled ones.
+
+        Args:
+            given: the labels to train on.
+            fewest: so many questions are wanted.
+            ahead: as it will be after so many more answered words.
+        """
+        if self._working is None:
+            return np.arange(len(self.batch))
+        n_answered = int(np.count_nonzero((self.given != self.start) | self.skipped)) + ahead
+        is_taken = self.any(given != UNKNOWN)
+        is_taken[self._working.instances(self.candidates(), n_answered, fewest)] = True
+        return np.flatnonzero(is_taken)
+
+    def snapshot(self, given: Ints | None = None, *, fewest: int = 0) -> Snapshot:
         """What a trainer takes: by default the labels as they are now."""
         given = self.trainable() if given is None else given
         stale = np.flatnonzero(self.stale & (given != UNKNOWN))
-        return Snapshot(given, self.held, self._share, stale, self.unoffered(stale))
+        working = self.working(given, fewest)
+        return Snapshot(given, working, self.held, self._share, stale, self.unoffered(stale))
 
     def unoffered(self, variables: Ints) -> Flags:
         """`[variable, label]`: whether the label came after the variable's answer."""
@@ -331,12 +352,12 @@ class Sheet:
 
     def broken(self, i: int, given: Ints) -> list[str]:
         """The rules that instance i would break with these values, and does not break yet."""
-        rules = [] if self._is_free else self.problem(np.array([i]), given).relaxed.get(0, [])
+        rules = [] if self._is_free else self._problem(np.array([i]), given).relaxed.get(0, [])
         return [rule for rule in rules if rule not in self.relaxed.get(i, ())]
 
-    def problem(self, instances: Ints, given: Ints) -> Problem:
-        """Some instances alone, with these values revealed."""
-        return revealed(self.structure, self.batch.take(instances), given)
+    def _problem(self, instances: Ints, given: Ints) -> Problem:
+        """Some instances alone, with these values revealed: for the rules, which need no model."""
+        return revealed(self.structure, Batch.take(self.batch, instances), given)
 
     def _answered(self) -> set[int]:
         return {record["instance"] for record in self.history.placed()}
@@ -390,7 +411,7 @@ class Sheet:
         if self._is_free or (len(replay.opinions) < 2 and (replay.start == UNKNOWN).all()):
             return False
         try:
-            relaxed = self.problem(np.array([i]), replay.joined(disputed).values).relaxed
+            relaxed = self._problem(np.array([i]), replay.joined(disputed).values).relaxed
         except ValueError:
             return True
         return bool(relaxed) and not replay.is_overruled and len(replay.opinions) > 1
@@ -418,7 +439,7 @@ class Sheet:
         if self._is_free:
             return
         variables = self.batch.variables(instances)
-        problem = self.problem(instances, self.given[variables])
+        problem = self._problem(instances, self.given[variables])
         for j, i in enumerate(instances.tolist()):
             self.relaxed.pop(i, None)
             if j in problem.relaxed:

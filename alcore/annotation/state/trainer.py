@@ -1,4 +1,4 @@
-"""Retraining and ranking over the whole pool: one round of `simulate`, for a person."""
+"""Retraining and ranking over the pool: one round of `simulate`, for a person."""
 
 from collections.abc import Iterable
 from copy import copy
@@ -21,6 +21,7 @@ from alcore.base.words import WordBatch
 from alcore.data.spans import is_prefixed, split_label
 from alcore.loop import Loop, Strategy
 from alcore.selection.pool import Pool
+from alcore.text.on_demand import TextOnDemand
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Round:
     ranked: list[Asked]
     random: list[Asked]
     n_labels: int
-    prediction: Ints
+    prediction: Ints  # of the same variables in every round: all, or a large pool's sample
     margins: Floats | None  # of the open variables; `None` if there are probabilities
     has_basis: bool  # whether its predictions are worth suggesting
 
@@ -53,6 +54,7 @@ class Snapshot:
 
     Attributes:
         given: the labels to train on.
+        working: the instances to train on and to choose questions from.
         held: the instances that no model may see, even without their labels.
         share: this person's part of the pool, if they are in a team.
         stale: the variables whose "O" was given before a type was added.
@@ -60,6 +62,7 @@ class Snapshot:
     """
 
     given: Ints
+    working: Ints
     held: Flags
     share: Share | None
     stale: Ints
@@ -68,18 +71,16 @@ class Snapshot:
     def trains_like(self, other: "Snapshot | None") -> bool:
         if other is None or self.held is not other.held:
             return False
-        return np.array_equal(self.given, other.given) and np.array_equal(self.stale, other.stale)
-
-    def hiding(self, prediction: Ints) -> Ints:
-        """The stale variables at which a prediction has a label that they may hide."""
-        return self.stale[self.unoffered[np.arange(len(self.stale)), prediction[self.stale]]]
+        ours, theirs = ((x.given, x.working, x.stale) for x in (self, other))
+        return all(map(np.array_equal, ours, theirs))
 
 
 class Trainer:
     """The `Loop` for a person, whose labels can also be taken back, and who may ask again.
 
     What it returns depends on the snapshot that it is handed, never on earlier calls, so it can
-    work in another thread. A model that is fitted already is used as it is.
+    work in another thread. A model that is fitted already is used as it is. It takes and gives
+    variables and instances by their numbers in the whole pool, though its loop may have a part.
 
     Args:
         starts_fitted: whether the model knows something before the first label.
@@ -97,17 +98,15 @@ class Trainer:
     ) -> None:
         self._template, self._is_fixed = model, hasattr(model, "encoder_")
         self._seed, self._starts_fitted, self._lock = seed, starts_fitted, RLock()
-        # A structure fills caches as it works, so this thread has its own copy.
-        self._loop = Loop(clone(model), encoder, batch, strategy, np.random.default_rng([seed, 0]))
+        self._encoder, self._batch, self._strategy = encoder, batch, strategy
         self._last: Snapshot | None = None  # of the last training that came to its end
-        self._part = self._loop.problem
-        if self._is_fixed:
-            self._loop.model = model
+        self._instances = np.arange(0)
+        if not isinstance(batch, TextOnDemand):
+            self._take_up(np.arange(len(batch)), batch)
 
     def spare(self) -> "Trainer":
         """Another for the same pool, to try other labels on while this keeps its model."""
-        loop = self._loop
-        arguments = self._template, loop.encoder, loop.problem.batch, loop.strategy, self._seed
+        arguments = self._template, self._encoder, self._batch, self._strategy, self._seed
         return Trainer(*arguments, starts_fitted=self._starts_fitted)
 
     def train(self, labels: Snapshot) -> Learner:
@@ -117,20 +116,22 @@ class Trainer:
         those in which it sees that type stay hidden from the second.
         """
         with self._lock:
+            if not np.array_equal(labels.working, self._instances):
+                self._take_up(labels.working, self._batch.take(labels.working))
             if not self._is_fixed and not labels.trains_like(self._last):
                 is_new = self._last is None or labels.held is not self._last.held
                 self._last, hidden = None, labels.stale[:0]
                 if np.isin(labels.given, np.flatnonzero(labels.unoffered.any(axis=0))).any():
                     self._fit(labels, labels.stale, is_new=is_new)
-                    hidden = labels.hiding(self._loop.pool.prediction)
+                    hidden = self._hiding(labels)
                 self._fit(labels, hidden, is_new=is_new)
                 self._last = labels
             return self._loop.model
 
     def predict(self, labels: Snapshot) -> Ints:
-        """The best value of every variable that agrees with the given ones."""
+        """A round's `prediction`."""
         with self._lock:
-            return self._pool(labels).prediction
+            return self._prediction(self._pool(labels))
 
     def round(self, labels: Snapshot, askable: Flags, count: int, n_random: int = 0) -> Round:
         """Retrain, and choose questions."""
@@ -139,20 +140,21 @@ class Trainer:
             ranked = self._ask(loop, count, askable & ~share.common if share else askable)
             if share:
                 ranked = share.mixed(ranked, labels.given, askable, count)
-            ranked = (self.about(labels.hiding(pool.prediction), count) + ranked)[:count]
+            ranked = (self.about(self._hiding(labels), count) + ranked)[:count]
             drawn = []
             if n_random:
                 at_random = copy(loop)
                 at_random.strategy = replace(loop.strategy, query=querying.random)
                 at_random.order = pool.rng.permutation(len(loop.order))
                 drawn = self._ask(at_random, n_random, askable)
-            margins = None if pool.probabilistic else np.abs(pool.margin[askable])
+            margins = None if pool.probabilistic else np.abs(pool.margin[askable[self._variables]])
             n_labels, has_basis = int(pool.revealed.sum()), self._has_basis()
-            return Round(loop.model, ranked, drawn, n_labels, pool.prediction, margins, has_basis)
+            prediction = self._prediction(pool)
+            return Round(loop.model, ranked, drawn, n_labels, prediction, margins, has_basis)
 
     def about(self, words: Iterable[int], count: int) -> list[Asked]:
         """A question about each of the first `count` instances that have one of these words."""
-        batch, is_whole = self._loop.problem.batch, self._loop.strategy.unit.name == "instance"
+        batch, is_whole = self._batch, self._strategy.unit.name == "instance"
         asked: dict[int, list[int]] = {}
         for word in takewhile(lambda _: len(asked) < count, words):
             if (i := int(batch.owner[word])) not in asked:
@@ -161,13 +163,34 @@ class Trainer:
                 )
         return list(asked.items())
 
+    def _take_up(self, instances: Ints, batch: Batch) -> None:
+        """Start a loop on some instances. A structure fills caches, so it has its own copy."""
+        rng, self._last = np.random.default_rng([self._seed, 0]), None
+        self._loop = Loop(clone(self._template), self._encoder, batch, self._strategy, rng)
+        self._part, self._variables = self._loop.problem, self._batch.variables(instances)
+        self._instances = instances
+        if self._is_fixed:
+            self._loop.model = self._template
+
+    def _hiding(self, labels: Snapshot) -> Ints:
+        """The stale variables at which the model predicts a label that they may hide."""
+        predicted = self._loop.pool.prediction[self._variables.searchsorted(labels.stale)]
+        return labels.stale[labels.unoffered[np.arange(len(predicted)), predicted]]
+
+    def _prediction(self, pool: Pool) -> Ints:
+        if not isinstance(batch := self._batch, TextOnDemand):
+            return pool.prediction
+        model = self._loop.model
+        return model.best_values(Problem(model.structure, batch.take(batch.sample)))
+
     def _fit(self, labels: Snapshot, hidden: Ints, *, is_new: bool) -> None:
         loop, given = self._loop, labels.given.copy()
         given[hidden] = UNKNOWN
+        given = given[self._variables]
         changed = np.flatnonzero(given != loop.problem.known)
         loop.tell(changed, given[changed])
         loop.model = clone(self._template)
-        loop.retrain(self._without(labels.held, is_new=is_new))
+        loop.retrain(self._without(labels.held[self._instances], is_new=is_new))
 
     def _without(self, held: Flags, *, is_new: bool) -> Problem:
         """The problem without the audited instances, as a learner may use unlabelled ones too."""
@@ -198,6 +221,7 @@ class Trainer:
         return self._loop.pool
 
     def _ask(self, loop: Loop, count: int, askable: Flags) -> list[Asked]:
+        askable = askable[self._variables]
         if not (count and askable.any()):
             return []
         batch = loop.problem.batch
@@ -206,4 +230,4 @@ class Trainer:
         for v, q in zip(chosen.variables.tolist(), chosen.number.tolist(), strict=True):
             i = int(batch.owner[v])
             asked.setdefault(q, (i, []))[1].append(v - int(batch.offsets[i]))
-        return [(i, sorted(positions)) for i, positions in asked.values()]
+        return [(int(self._instances[i]), sorted(positions)) for i, positions in asked.values()]
