@@ -16,6 +16,8 @@ from alcore.data.tokenizing import UNSPACED, Offsets
 SAMPLE = 20_000  # characters at the start of a text, which show whether it is wrapped
 _WINDOW = 5000  # tokens at a time: sentencex's time is quadratic in a paragraph of Chinese
 _FULL = 2 / 3  # of the width: a wrapped line would pass that with its next word
+_FEW, _EVEN = 12, 0.85  # fewer lines may look wrapped by chance, so they must pass this share
+_WIDEST = 160  # characters; nobody wraps wider
 
 _CLOSED = regex.compile(r"[\p{Sentence_Terminal}…][\p{Quotation_Mark}\p{Pe}]*$")
 _FIRST_WORD = regex.compile(rf"[^\s{UNSPACED}]*")
@@ -73,7 +75,8 @@ def wrap_width(text: str) -> int | None:
     """About the width at which a text was wrapped; `None` if each line is a text of its own.
 
     In wrapped text, lines are full, and many stop in mid-sentence. Headlines may look the same, so
-    the next line must also go on in lower case, or the short lines must end their sentences.
+    the next line must also go on in lower case, or the short lines must end their sentences. A
+    few lines prove little, so they must all reach the margin, and one cut before a capital is none.
     """
     lines = [line.strip() for line in LINE_END.split(text[:SAMPLE])]
     pairs = [(line, following) for line, following in pairwise([*lines, ""]) if line]
@@ -84,11 +87,19 @@ def wrap_width(text: str) -> int | None:
     is_full = np.array([bool(b) and _is_full(a, b, width) for a, b in pairs])
     is_closed = np.array([bool(_CLOSED.search(line[-9:])) for line, _ in pairs])
     is_cut = is_full & ~is_closed
-    if sizes[is_cut].sum() < inside / 3:
+    if sizes[is_cut].sum() < inside / 3 or width > _WIDEST:
         return None
     goes_on = np.roll(is_cut, 1)
     is_lower = np.array([line[0].islower() for line, _ in pairs])
     is_upper = np.array([line[0].isupper() for line, _ in pairs])
+    if len(pairs) < _FEW:
+        reach = np.array([_reach(a, b) / width if b else np.inf for a, b in pairs])
+        is_heading = np.cumsum(is_full | is_closed) == 0
+        has_sign = is_lower[goes_on].any() and is_upper.any()
+        if (reach[~is_heading & ~(is_closed & has_sign)] < _EVEN).any():
+            return None
+        if is_upper[goes_on].all() and is_cut.sum() < 2:
+            return None
     if is_upper.any() and is_lower[goes_on].mean() - is_lower[~goes_on].mean() > 0.4:
         return width
     are_titles = goes_on.sum() > 2 and is_upper[goes_on].mean() > 0.75
@@ -97,4 +108,9 @@ def wrap_width(text: str) -> int | None:
 
 
 def _is_full(line: str, following: str, width: int) -> bool:
-    return len(line) + 1 + _FIRST_WORD.match(following).end() >= _FULL * width
+    return _reach(line, following) >= _FULL * width
+
+
+def _reach(line: str, following: str) -> int:
+    """How long a line would be with the next word."""
+    return len(line) + 1 + _FIRST_WORD.match(following).end()

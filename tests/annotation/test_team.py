@@ -1,4 +1,5 @@
 import shutil
+import warnings
 from itertools import combinations
 from pathlib import Path
 
@@ -291,3 +292,23 @@ def test_a_conflict_is_settled_on_any_copy_of_its_sentence():
     ana.merge("ben.jsonl")
     ana.mark(2, 0, 1, "LOC")
     assert (ana.conflicts(), ana.y[0][0], ana.y[2][0]) == ([], "B-LOC", "B-LOC")
+
+
+def test_a_merge_brings_a_team_with_older_and_newer_logs_to_one_division():
+    def share(learner):
+        return {question.instance for question in learner.ask(99)}
+
+    options = {"team": TEAM[:2], "overlap": 0, "unit": "instance"}
+    person("ana", **options).close()
+    Path("ana.jsonl").write_text(Path("ana.jsonl").read_text().replace(', "lots": "letters"', ""))
+    ana, ben = person("ana", **options), person("ben", **options)
+    assert share(ana) & share(ben)
+    with pytest.warns(UserWarning, match=r"\['ben'\].* must merge this log into theirs"):
+        ana.merge("ben.jsonl")
+    with pytest.warns(UserWarning, match="divides the pool as theirs do"):
+        ben.merge("ana.jsonl")
+    assert share(ben) == set(range(80)) - share(ana)
+    ben.close()
+    assert share(person("ben", **options)) == set(range(80)) - share(ana)
+    with warnings.catch_warnings(action="error"):
+        ana.merge("ben.jsonl")

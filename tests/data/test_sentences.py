@@ -66,6 +66,14 @@ def test_wrapped_chinese_reads_like_unwrapped():
         ["She left the U.S.", "Tom stayed there.", 'He said "no.', 'It is 5" long.'],
         ["王芳去了杭州", "李明回到北京", "张伟访问上海"],
         ["Minutes", "The board met Mira Quill at the harbour."],
+        ["Quill joins the board of the Osk Harbour Bank", "Tarn quits."],
+        ["Just landed in New Osk, so tired #travel", "who else is up?", "Ferry is late again."],
+        [
+            "Quill, M. (1990). A theory of wet boots. Osk Press, pages 1-9",
+            "van Tarn, B. (1994). Ferries. PhD thesis.",
+            "Moor, A. (2001). On harbours. Journal of Ports, 4(2), 11-19",
+            "Bo, C. (2003). Tides.",
+        ],
     ],
 )
 def test_a_text_a_line_is_an_instance_a_line(tmp_path, lines):
