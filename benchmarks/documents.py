@@ -1,4 +1,4 @@
-"""Whole documents: how they are cut, what `extract` finds in them, and what reading them costs.
+"""Whole documents: how they are cut, what `extract` finds in them, and what their table costs.
 
     python benchmarks/documents.py [--sizes 1000 10000]
 
@@ -7,10 +7,10 @@ WikiGold has only tokens, so its raw text is rebuilt by the usual spacing of pun
 
 import argparse
 import re
+import resource
 import tempfile
 import textwrap
 import time
-import tracemalloc
 from itertools import cycle, groupby, islice
 from pathlib import Path
 
@@ -18,10 +18,10 @@ import numpy as np
 
 import alcore as al
 from alcore.data.corpora.loaders import load_wikigold
-from alcore.data.readers.exports import span_table
 from alcore.data.spans import f1, spans
 
 RUNNING = {"tokenizer": "words", "sentences": True}
+CHARACTERS = 400  # of each document whose cost is measured
 CLOSING = re.compile(r"[.,;:!?)%]+|'s?|n't")
 
 
@@ -94,26 +94,20 @@ def extraction(articles: list[list[dict]], seed: int) -> None:
     )
 
 
-def growth(documents: list[dict], n: int) -> None:
+def growth(documents: list[dict], tagger: al.Tagger, n: int) -> None:
+    """From a folder to its table. Each document is cut short, and has a number of its own."""
     with tempfile.TemporaryDirectory() as folder:
         for i, own in enumerate(islice(cycle(documents), n)):
-            Path(folder, f"{i}.txt").write_text(own["text"], "utf-8")
+            Path(folder, f"{i}.txt").write_text(f"{i} {own['text'][:CHARACTERS]}", "utf-8")
         start = time.process_time()
         corpus = al.read(folder, **RUNNING)
-        seconds, n_tokens = time.process_time() - start, sum(map(len, corpus.tokens))
-        y = [["B-X" if token.istitle() else "O" for token in row] for row in corpus.tokens]
-        corpus = corpus.changed(y=y, sources=None)
-        start = time.process_time()
-        n_spans = len(span_table(corpus))
-        table_seconds = time.process_time() - start
-        del corpus, y
-        tracemalloc.start()
-        al.read(folder, **RUNNING)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        reading = time.process_time() - start
+        n_spans = len(al.ActiveLearner(tagger, corpus).entities())
+        seconds = time.process_time() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # on Linux, in MB
     print(
-        f"{n:,} files of {n_tokens:,} tokens: read in {seconds:.1f} s of CPU, with a peak of "
-        f"{peak / 1e6:.0f} MB; a table of {n_spans:,} spans in {table_seconds:.1f} s"
+        f"{n:,} files of {sum(map(len, corpus.tokens)):,} tokens to a table of {n_spans:,} spans: "
+        f"{seconds:.1f} s of CPU, of which reading takes {reading:.1f}; peak so far {peak:.0f} MB"
     )
 
 
@@ -127,5 +121,7 @@ if __name__ == "__main__":
     cuts(documents)
     for seed in options.seeds:
         extraction(articles, seed)
-    for n in options.sizes:
-        growth(documents, n)
+    known = al.read(documents[:30], empty="outside", offsets="characters", **RUNNING)
+    tagger = al.Tagger(known.labels).fit(known)
+    for n in [10, *options.sizes] if options.sizes else ():  # the first loads the kernels
+        growth(documents, tagger, n)

@@ -36,7 +36,7 @@ def texts(corpus: al.Corpus, n_words: int) -> Iterator[str]:
 def wait(documents: list[str], tagger: al.Tagger) -> Counter[str]:
     spent = Counter[str]()
 
-    def uncached(*arguments, cache):
+    def uncached(*arguments: object, cache: bool) -> list:
         start = time.process_time()
         found = list(pretrained.word_vectors(*arguments, cache=False))
         spent["encoder"] += time.process_time() - start

@@ -66,7 +66,7 @@ def _hard_breaks(text: str) -> Iterator[int]:
     width = wrap_width(text) if ends else None
     lines = (text[a:b].strip() for a, b in pairwise([0, *ends, len(text)]))
     for end, (line, following) in zip(ends, pairwise(lines), strict=True):
-        is_full = width and following and _is_full(line, following, width)
+        is_full = width and following and _reach(line, following) >= _FULL * width
         if not (line and (is_full or (width and following[:1].islower()))):
             yield end
 
@@ -75,8 +75,8 @@ def wrap_width(text: str) -> int | None:
     """About the width at which a text was wrapped; `None` if each line is a text of its own.
 
     In wrapped text, lines are full, and many stop in mid-sentence. Headlines may look the same, so
-    the next line must also go on in lower case, or the short lines must end their sentences. A
-    few lines prove little, so they must all reach the margin, and one cut before a capital is none.
+    the next line must also go on in lower case, or the short lines must end their sentences. A few
+    lines prove little: they must all reach the margin, and one cut before a capital is too few.
     """
     lines = [line.strip() for line in LINE_END.split(text[:SAMPLE])]
     pairs = [(line, following) for line, following in pairwise([*lines, ""]) if line]
@@ -84,7 +84,8 @@ def wrap_width(text: str) -> int | None:
     if not (inside := sum(len(line) for line, following in pairs if following)):
         return None
     width = int(np.quantile(sizes, 0.9, method="higher"))
-    is_full = np.array([bool(b) and _is_full(a, b, width) for a, b in pairs])
+    reach = np.array([_reach(a, b) / width if b else np.nan for a, b in pairs])
+    is_full = reach >= _FULL
     is_closed = np.array([bool(_CLOSED.search(line[-9:])) for line, _ in pairs])
     is_cut = is_full & ~is_closed
     if sizes[is_cut].sum() < inside / 3 or width > _WIDEST:
@@ -93,22 +94,17 @@ def wrap_width(text: str) -> int | None:
     is_lower = np.array([line[0].islower() for line, _ in pairs])
     is_upper = np.array([line[0].isupper() for line, _ in pairs])
     if len(pairs) < _FEW:
-        reach = np.array([_reach(a, b) / width if b else np.inf for a, b in pairs])
         is_heading = np.cumsum(is_full | is_closed) == 0
-        has_sign = is_lower[goes_on].any() and is_upper.any()
-        if (reach[~is_heading & ~(is_closed & has_sign)] < _EVEN).any():
+        may_end_early = is_closed & is_lower[goes_on].any() & is_upper.any()
+        if (reach[~is_heading & ~may_end_early] < _EVEN).any():
             return None
-        if is_upper[goes_on].all() and is_cut.sum() < 2:
+        if is_cut.sum() == 1 and is_upper[goes_on].all():
             return None
     if is_upper.any() and is_lower[goes_on].mean() - is_lower[~goes_on].mean() > 0.4:
         return width
-    are_titles = goes_on.sum() > 2 and is_upper[goes_on].mean() > 0.75
+    are_titles = goes_on.sum() > 2 and is_upper[goes_on].mean() > 0.75 and reach[is_cut].min() <= 1
     is_even = sizes[is_full].sum() > 0.75 * inside
     return width if is_even and is_closed[~is_full].mean() >= 0.5 and not are_titles else None
-
-
-def _is_full(line: str, following: str, width: int) -> bool:
-    return _reach(line, following) >= _FULL * width
 
 
 def _reach(line: str, following: str) -> int:

@@ -110,7 +110,7 @@ class _Source:
             return self._of_json(lines)
         if format == "csv" and suffix_of(self.path) != ".tsv":
             return self._of_table(lines)
-        if format in (None, "text") and not self.name:
+        if format in (None, "text") and not (self.name and self.cuts):
             return self._of_text(lines)
         return self._read()
 
@@ -127,11 +127,14 @@ class _Source:
         start, records = "".join(x["text"] for x in top), chain(top, chain.from_iterable(groups))
         if self.columns or (not self.format and format_among_others(self.path, start) != "text"):
             yield from self._read()
-        elif self.cuts and wrap_width(start):
-            yield from _stretches(self.path.name, records)
-        else:
+        elif (self.cuts or self.name) and wrap_width(start):
+            yield from _stretches(self.name or self.path.name, records)
+        else:  # a line is an instance, as in `read`; among other files, a part of its document
+            at = 0
             for n, record in enumerate(records):
-                yield {"id": n} | record | {"text": record["text"].rstrip("\r\n")}
+                place = {"id": self.name, START: at} if self.name else {"id": n}
+                at += len(record["text"])
+                yield place | record | {"text": record["text"].rstrip("\r\n")}
 
     def _of_json(self, lines: Iterator[tuple[int, str]]) -> Iterator[Record]:
         for n, (number, line) in enumerate(pair for pair in lines if pair[1].strip()):

@@ -46,6 +46,11 @@ def test_wrapped_text_reads_like_unwrapped(end, case):
         assert running([(2 * end).join(paragraphs)]).tokens == plain, width
 
 
+def test_wrapped_text_may_go_on_with_a_capital_in_every_line():
+    text = "We met Mira\nQuill in New\nOsk with Ana\nMoor and Bo\nTarn."
+    assert running([text]).text == [text]
+
+
 def test_wrapped_chinese_reads_like_unwrapped():
     text = "王芳昨天去了杭州，在那里见到了李明。她笑了，因为天气很好。他们一起回到了北京。"
     assert running(["\n".join(textwrap.wrap(text, 11))]).tokens == running([text]).tokens

@@ -167,6 +167,16 @@ def test_a_folder_gives_a_record_for_each_file(model, tmp_path):
         assert spans_in(records) == [("a.txt", [(25, "Zoë")]), ("b.txt", [(25, "Zoë")])]
 
 
+def test_a_tagger_that_cuts_no_sentences_takes_a_folders_lines_as_read_does(model, tmp_path):
+    al.save_model(al.load_model(model).set_params(sentences=False), tmp_path / ".lines.alcore")
+    (tmp_path / "a.txt").write_bytes("They met nobody.\r\n\r\nWe met Zoë.".encode())
+    streaming.tag_files(str(tmp_path / ".lines.alcore"), [str(tmp_path)], out := io.BytesIO())
+    records = list(map(json.loads, out.getvalue().splitlines()))
+    assert [r["text"] for r in records if r["text"]] == al.read(tmp_path).text
+    spans = span_table(al.read(records, tokenizer="words"))
+    assert spans[["document", "start", "text"]].to_numpy().tolist() == [["a.txt", 27, "Zoë"]]
+
+
 def test_a_long_wrapped_file_is_tagged_in_stretches_that_read_back(tag, monkeypatch):
     monkeypatch.setattr(streaming, "CHARACTERS", 100)
     text = "They met nobody. We\r\nmet Zoë. They met\r\nnobody.\r\n\r\n" * 5
