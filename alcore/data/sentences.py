@@ -98,7 +98,7 @@ def wrap_width(text: str) -> int | None:
         may_end_early = is_closed & is_lower[goes_on].any() & is_upper.any()
         if (reach[~is_heading & ~may_end_early] < _EVEN).any():
             return None
-        if is_cut.sum() == 1 and is_upper[goes_on].all():
+        if is_cut.sum() == 1 and is_upper[np.roll(is_full, 1)].all():
             return None
     if is_upper.any() and is_lower[goes_on].mean() - is_lower[~goes_on].mean() > 0.4:
         return width
