@@ -94,9 +94,11 @@ def wrap_width(text: str) -> int | None:
     is_lower = np.array([line[0].islower() for line, _ in pairs])
     is_upper = np.array([line[0].isupper() for line, _ in pairs])
     if len(pairs) < _FEW:
+        paragraph = np.cumsum(np.roll(np.isnan(reach), 1))
         is_heading = np.cumsum(is_full | is_closed) == 0
-        may_end_early = is_closed & is_lower[goes_on].any() & is_upper.any()
-        if (reach[~is_heading & ~may_end_early] < _EVEN).any():
+        may_end_early = is_closed & (is_lower[goes_on].sum() > 1) & is_upper.any()
+        is_judged = np.isin(paragraph, paragraph[is_cut]) & ~is_heading & ~may_end_early
+        if (reach[is_judged] < _EVEN).any():
             return None
         if is_cut.sum() == 1 and is_upper[np.roll(is_full, 1)].all():
             return None

@@ -73,17 +73,27 @@ def test_wrapped_chinese_reads_like_unwrapped():
         ["Minutes", "The board met Mira Quill at the harbour."],
         ["Quill joins the board of the Osk Harbour Bank", "Tarn quits."],
         ["Just landed in New Osk, so tired #travel", "who else is up?", "Ferry is late again."],
-        [
-            "Quill, M. (1990). A theory of wet boots. Osk Press, pages 1-9",
-            "van Tarn, B. (1994). Ferries. PhD thesis.",
-            "Moor, A. (2001). On harbours. Journal of Ports, 4(2), 11-19",
-            "Bo, C. (2003). Tides.",
-        ],
     ],
 )
 def test_a_text_a_line_is_an_instance_a_line(tmp_path, lines):
     (tmp_path / "a.txt").write_text("\n".join(lines) + "\n", "utf-8")
     assert running(tmp_path / "a.txt").text == running(tmp_path).text == lines
+
+
+def test_a_few_citations_stay_apart():
+    lines = [
+        "Quill, M. (1990). A theory of wet boots. Osk Press, pages 1-9",
+        "van Tarn, B. (1994). Ferries. PhD thesis.",
+        "Moor, A. (2001). On harbours. Journal of Ports, 4(2), 11-19",
+        "Bo, C. (2003). Tides.",
+    ]
+    assert running(["\n".join(lines)]).text == running(lines).text
+
+
+def test_a_short_letter_is_wrapped_between_its_greetings():
+    body = textwrap.fill(STORY.split("\n")[0], 70)
+    letter = running([f"Dear Bo,\n\n{body}\n\nYours,\nAna"])
+    assert letter.tokens[1:-2] == running([" ".join(body.split())]).tokens
 
 
 def test_a_heading_above_wrapped_text_stays_apart():
