@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 class ActiveLearner:
     """Asks for the labels that the model needs most, and keeps every answer.
 
+    On more than 60,000 words, a `Tagger`'s built-in queries choose from a working set of random
+    documents, which grows with the answers. The rest is encoded only when it is needed.
+
     Args:
         model: the learner. Copies of it are trained; see the attribute `model`. A fitted `Tagger`
             is built on. Another fitted model can predict and be audited, but takes no other labels.
@@ -52,7 +55,7 @@ class ActiveLearner:
         name: who is labelling. The log remembers it, and the next two.
         team: everybody's names. Then only this person's share of the pool is asked about.
         overlap: the part of the pool that the whole team labels; 0.1 unless given.
-        random_state: the seed of the audit, of ties and of `pool.rng`.
+        random_state: the seed of the audit, of ties, of `pool.rng` and of the working set.
     """
 
     def __init__(
@@ -108,7 +111,7 @@ class ActiveLearner:
         Args:
             what: a word or phrase, in any case; a compiled pattern, which is matched against each
                 passage as it is written; or `(instance, start, end)`, for the passages whose words
-                are most like those tokens.
+                are most like those tokens, which in a large pool are sought in the working set.
             n: the most questions to return.
         """
         return self._session.search(what, whole_number("n", n, 1))
