@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 WORKERS := -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: figures verdict all-figures check test lint lab notebooks benchmark lock
+.PHONY: figures verdict all-figures check test lint lab notebooks benchmark reference lock
 
 figures: .venv/with-core
 	$(BIN)/alcore reproduce --only figure1 --only figure2 --only figure3
@@ -41,6 +41,9 @@ benchmark: .venv/with-benchmark
 	mkdir -p build
 	JUPYTER_PREFER_ENV_PATH=1 $(BIN)/papermill --cwd benchmarks --log-output \
 		-f benchmarks/full.yaml -p out ../figures benchmarks/benchmark.ipynb build/benchmark.ipynb
+
+reference: .venv/with-core
+	$(BIN)/python docs/reference.py
 
 # A suffix such as +cpu names a build that not every machine can get.
 lock: .venv/with-test
