@@ -135,7 +135,7 @@ class Follows(Constraint):
 
 @dataclass(frozen=True, repr=False)
 class Rule(Constraint):
-    """Any function from a list of labels to whether they are legal.
+    """Any function from a list of labels to whether they are legal. Only a `Labeling` takes one.
 
     Args:
         check: called with the labels of a whole instance, or of one group.

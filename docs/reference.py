@@ -1,4 +1,4 @@
-"""Write api.md from the signatures and docstrings: `python docs/reference.py`.
+"""Write api.md from the signatures and docstrings: `make reference`.
 
 What is named here is public. A test fails if the page is stale, so a change to a public name, an
 argument or a default always shows in the page's diff.
@@ -22,8 +22,9 @@ from alcore.study import experiments
 PAGE = Path(__file__).with_name("api.md")
 PREFACE = """# Reference
 
-`python docs/reference.py` writes this page from the signatures and docstrings, which `help` also shows.
-Names are attributes of `alcore`, or in the last section of `alcore.study`, unless their module is given.
+`make reference` writes this page from the signatures and docstrings, which `help` also shows.
+Names are attributes of `alcore`, or in the last section of `alcore.study`, unless their module
+is given.
 
 ## What stays working
 
@@ -35,7 +36,7 @@ Later releases keep these working:
 - The stored formats: [answer logs](labelling.md#the-answer-log), [exports](labelling.md#exports),
   [model files](labelling.md#model-files) and [results](study.md#results).
 
-Anything else that is imported from a submodule is internal, and may move."""  # noqa: E501
+Anything else that is imported from a submodule is internal, and may move."""
 
 # A name with dots is imported from that module. One in brackets is a class that users get from a
 # call, and never build.
@@ -152,7 +153,10 @@ def shared(base: type, attributes: str, methods: str) -> Iterator[str]:
 
 
 def queries() -> Iterator[str]:
-    yield "`querying.QUERIES[unit]` has these names. Those with * are in `NEED_PROBABILITIES`."
+    yield (
+        "`querying.QUERIES[unit]` has these names, of which `global` is `global_margin`. Those with"
+        " * are in `querying.NEED_PROBABILITIES`. [The guide](core.md#queries) describes them all."
+    )
     for unit, named in al.querying.QUERIES.items():
         star = {name: r"\*" * (f in al.querying.NEED_PROBABILITIES) for name, f in named.items()}
         yield f'- `"{unit}"`: ' + ", ".join(f"`{name}`{star[name]}" for name in named)
@@ -170,6 +174,10 @@ def entry(written: str, home: Any, overridable: list[str]) -> Iterator[str]:
     yield markdown(thing).split("\n\n")[0] if thing is Learner else markdown(thing)
     if path != written and (fields := field_names(thing)):
         yield "Fields: " + ", ".join(f"`{field}`" for field in fields) + "."
+    if inspect.isclass(thing) and issubclass(thing, Exception):
+        yield f"It is a `{thing.__bases__[0].__name__}`."
+    if hasattr(thing, "__exit__"):
+        yield "The end of a `with` block closes it."
     names = MEMBERS.get(name, "").split()
     if names == ["*"]:
         names = [key for key in vars(thing) if not key.startswith("_")]

@@ -15,7 +15,7 @@ REFERENCE = runpy.run_path(str(ROOT / "docs" / "reference.py"))
 
 def test_the_public_names_and_arguments_are_those_of_the_reference():
     written = REFERENCE["PAGE"].read_text(encoding="utf-8").splitlines()
-    assert REFERENCE["page"]().splitlines() == written, "run python docs/reference.py"
+    assert REFERENCE["page"]().splitlines() == written, "run make reference"
 
 
 def test_the_reference_cannot_leave_out_a_public_name(monkeypatch):
