@@ -2,7 +2,6 @@
 
 import runpy
 import warnings
-from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -22,7 +21,6 @@ from alcore.base.problem import Problem
 from alcore.data.corpora.loaders import load_conll2000
 
 ORACLES = runpy.run_path(str(Path(__file__).parents[1] / "tests" / "oracles.py"))
-STEPS = (13, 16, 20, 25, 32, 40, 50, 63, 80, 100)
 BATCH = 20  # questions in a round
 
 warnings.simplefilter("ignore", ConvergenceWarning)  # some contenders stop after a set number
@@ -38,51 +36,72 @@ def chunk_chain() -> al.Chain:
     return al.Chain(load_conll2000("train").labels, constraints=[al.BIO()])
 
 
-def chunking(n_train: int, n_test: int, goal: float, turns: int) -> pd.DataFrame:
-    """From feature dicts to a model, and from feature dicts to labels. Accuracy is chunk F1.
-
-    Each CRF takes the fewest `STEPS` of L-BFGS that give it an F1 of `goal`.
-    """
+def chain_perceptron(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
+    """From feature dicts to a model. Accuracy is chunk F1."""
     (X, y), (X_test, y_test) = chunks("train", n_train), chunks("test", n_test)
     f1, chain = partial(al.span_f1, y_test), chunk_chain()
 
-    def theirs(algorithm: str, options: dict[str, Any]) -> Contender:
-        work = partial(peers.train, algorithm, options, X, y)
-        return Contender(work, lambda tagger: f1(peers.tag(tagger, X_test)))
-
-    def ours(model: Any) -> Contender:
-        model.fit(X[:5], y[:5]).predict(X[:1])
+    def ours(structure: al.Chain) -> Contender:
+        model = al.Perceptron(structure, max_iter=10).fit(X[:5], y[:5])
         return Contender(partial(model.fit, X, y), lambda model: f1(model.predict(X_test)))
 
-    def fewest(make: Callable[[int], Contender]) -> int:
-        def is_enough(steps: int) -> bool:
-            work, score = make(steps)
-            return score(work()) >= goal
-
-        return STEPS[bisect_left(STEPS[:-1], True, key=is_enough)]
-
-    crfs = {
-        "python-crfsuite": lambda n: theirs("lbfgs", peers.lbfgs(4, 0, max_iterations=n)),
-        "alcore": lambda n: ours(al.CRF(chain, C=4, tol=0, max_iter=n)),
+    theirs = partial(peers.train, "ap", peers.PERCEPTRON, X, y)
+    contenders = {
+        "python-crfsuite": Contender(theirs, lambda tagger: f1(peers.tag(tagger, X_test))),
+        "alcore": ours(chain),
+        "alcore, without BIO": ours(al.Chain(chain.labels)),
     }
-    steps = {who: fewest(make) for who, make in crfs.items()}
-    perceptron = al.Perceptron(chain, max_iter=10)
-    perceptrons = {
-        "python-crfsuite": theirs("ap", peers.PERCEPTRON),
-        "alcore": ours(perceptron),
-        "alcore, without BIO": ours(al.Perceptron(al.Chain(chain.labels), max_iter=10)),
+    return race("chain perceptron", contenders, turns)
+
+
+def short_sequences(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
+    """CoNLL-2000's sentences, on which the peer takes minutes: so each CRF is trained once."""
+    train, test = chunks("train", n_train), chunks("test", n_test)
+    return _crf_and_tagging("short", train, test, al.span_f1, (1, 3 * turns))
+
+
+def long_sequences(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
+    """The headers of Cora's papers: the first to train on, and the last to test on."""
+    cora = al.load_cora("headers")
+    parts = cora[:n_train], cora[-n_test:]
+    train, test = ((list(map(al.token_features, part.tokens)), part.y) for part in parts)
+    return _crf_and_tagging("long", train, test, _accuracy, (turns, 3 * turns))
+
+
+def _crf_and_tagging(
+    kind: str, train: Any, test: Any, metric: Callable[[Any, Any], float], turns: tuple[int, int]
+) -> pd.DataFrame:
+    """A `CRF` at its defaults, and the peer with that prior and stopping rule; then their use."""
+    (X, y), (X_test, y_test) = train, test
+    model = al.CRF(al.Chain(sorted({label for row in y for label in row})))
+    model.fit(X[:5], y[:5]).predict(X_test)
+    options, taggers = peers.lbfgs(model.C, model.tol), list[peers.Tagger]()
+    score = partial(metric, y_test)
+
+    def keep(tagger: peers.Tagger) -> float:
+        taggers.append(tagger)
+        return score(peers.tag(tagger, X_test))
+
+    training = {
+        "python-crfsuite": Contender(partial(peers.train, "lbfgs", options, X, y), keep),
+        "alcore": Contender(partial(model.fit, X, y), lambda _: score(model.predict(X_test))),
     }
-    tables = [
-        race("chain perceptron", perceptrons, turns),
-        race("chain CRF", {who: crfs[who](n) for who, n in steps.items()}, turns),
-    ]
-    tables[1]["steps"] = list(steps.values())
-    tagger = peers.train("ap", peers.PERCEPTRON, X, y)
+    table = race(f"CRF, {kind} sequences", training, turns[0])
+    table["objective"] = taggers[0].objective, _objective(model, X, y)
     tagging = {
-        "python-crfsuite": Contender(partial(peers.tag, tagger, X_test), f1),
-        "alcore": Contender(partial(perceptron.predict, X_test), f1),
+        "python-crfsuite": Contender(partial(peers.tag, taggers[0], X_test), score),
+        "alcore": Contender(partial(model.predict, X_test), score),
     }
-    return pd.concat([*tables, race("tagging", tagging, 3 * turns)])
+    return pd.concat([table, race(f"tagging, {kind} sequences", tagging, turns[1])])
+
+
+def _objective(model: al.CRF, X: Any, y: Any) -> float:
+    """‖w‖² / 2C − Σ log P(y | x), which both CRFs minimise."""
+    batch = model.batch_of(X)
+    problem, gold = Problem(model.structure, batch), model.structure.values(y, batch.lengths)
+    likelihoods = model.posterior_of(problem, model.local_scores(batch), gold)[1]
+    squares = np.square(model.weights_).sum() + np.square(model.joint_).sum()
+    return float(squares / (2 * model.C) - np.log(likelihoods).sum())
 
 
 def answer(learner: al.ActiveLearner, gold: Any) -> None:

@@ -15,19 +15,25 @@ from skactiveml.pool import UncertaintySampling
 PERCEPTRON = {"max_iterations": 10, "feature.possible_transitions": True}
 
 
-def lbfgs(C: float, tol: float, **more: Any) -> dict[str, Any]:
+class Tagger(pycrfsuite.Tagger):
+    """With the objective that its training ended at."""
+
+    objective: float
+
+
+def lbfgs(C: float, tol: float) -> dict[str, Any]:
     """Its L-BFGS with the prior and the stopping rule of `alcore.CRF(C=, tol=)`."""
-    rule = {"delta": tol, "period": 5}
-    return {"c2": 1 / (2 * C), "feature.possible_transitions": True, **rule, **more}
+    return {"c2": 1 / (2 * C), "feature.possible_transitions": True, "delta": tol, "period": 5}
 
 
-def train(algorithm: str, options: dict[str, Any], X: Any, y: Any) -> pycrfsuite.Tagger:
-    trainer, tagger = pycrfsuite.Trainer(algorithm, options, verbose=False), pycrfsuite.Tagger()
+def train(algorithm: str, options: dict[str, Any], X: Any, y: Any) -> Tagger:
+    trainer, tagger = pycrfsuite.Trainer(algorithm, options, verbose=False), Tagger()
     for features, labels in zip(X, y, strict=True):
         trainer.append(features, labels)
     with tempfile.TemporaryDirectory() as folder:
         trainer.train(path := str(Path(folder, "model")))
         tagger.open(path)
+    tagger.objective = (trainer.logparser.last_iteration or {}).get("loss", np.nan)
     return tagger
 
 

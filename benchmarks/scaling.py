@@ -112,7 +112,7 @@ def _mean_accuracy(curves: pd.DataFrame) -> float:
 
 _CHAIN = "X, chain = [al.token_features(['A', 'b'])] * 9, al.Chain(['x', 'y'])\n"
 FIRST_RESULTS = {
-    "import alcore": "",
+    "importing the libraries": "import numba, pandas, scipy.sparse, sklearn.base",
     "Perceptron on a Chain": _CHAIN + "al.Perceptron(chain).fit(X, ['xy'] * 9).predict(X)",
     "CRF on a Chain": _CHAIN + "al.CRF(chain).fit(X, ['xy'] * 9).predict(X)",
     "ask on a Chain": _CHAIN + "al.ActiveLearner(al.Perceptron(chain), X).ask()",

@@ -102,6 +102,9 @@ def entries(rows: Rows, t: int) -> tuple[Any, Any, Any]:
 @inlined_method
 def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
     """f_y(x, t) = α^y · Φ(x, t) for the `len(out)` variables from `first` on (Roth & Small, §4)."""
+    if not TUNED and weights.shape[1] <= 4:
+        _score_few(rows, first, weights, out)
+        return
     _, columns, values = rows
     for t in range(len(out)):
         start, end, shift = entries(rows, first + t)
@@ -111,6 +114,24 @@ def score_rows(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
                 _look_ahead(columns, j - shift, weights, k)
                 total = add(total, multiply(full(values[j]), load(weights, columns[j - shift], k)))
             store(out, t, k, total)
+
+
+@inlined
+def _score_few(rows: Rows, first: int, weights: Floats, out: Floats) -> None:
+    """Up to four labels, for which plain lanes would work in vain. Spare sums repeat the last."""
+    _, columns, values = rows
+    last = weights.shape[1] - 1
+    k1, k2, k3 = np.uint64(min(1, last)), np.uint64(min(2, last)), np.uint64(min(3, last))
+    for t in range(len(out)):
+        f0 = f1 = f2 = f3 = 0.0
+        start, end, shift = entries(rows, first + t)
+        for j in range(start, end):
+            column, value = columns[j - shift], values[j]
+            f0 += value * weights[column, 0]
+            f1 += value * weights[column, k1]
+            f2 += value * weights[column, k2]
+            f3 += value * weights[column, k3]
+        out[t, 0], out[t, k1], out[t, k2], out[t, k3] = f0, f1, f2, f3
 
 
 @inlined_method

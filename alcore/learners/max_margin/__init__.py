@@ -122,9 +122,9 @@ class MaxMargin(Learner):
                     )
                     planes = planes[np.flatnonzero(~stale)]
                     w = planes.weights(examples)
-                new = self._planes(examples, found, slack)
+                planes = WorkingSet.of(self._violating(found, slack), examples, planes)
                 goal = 0.3 * gap * primal  # solving further is wasted while constraints are missing
-                planes = WorkingSet.stack([planes, new]).ascend(w, examples, self.C, goal, rng)
+                planes = planes.ascend(w, examples, self.C, goal, rng)
         if gap > self.tol:
             message = (
                 f"training stopped at max_iter={self.max_iter} with a duality gap of {gap:.2g}"
@@ -138,13 +138,13 @@ class MaxMargin(Learner):
         self.history_ = pd.DataFrame(history, np.arange(1, len(history) + 1), HISTORY)
         self._solution = layout and (self._task(), layout, planes.outputs, planes.alpha / self.C)
 
-    def _planes(self, examples: Examples, found: Outputs, slack: np.ndarray) -> WorkingSet:
-        """The constraints of the outputs that violate theirs. Slack scaling multiplies δf by E."""
+    def _violating(self, found: Outputs, slack: np.ndarray) -> Outputs:
+        """The outputs that violate their constraints. Slack scaling multiplies δf by E."""
         scale = found.errors if "slack" in self.loss else np.ones(len(found))
         violated = np.flatnonzero(found.errors + scale * found.lead > slack[found.block] + TINY)
         found = found[violated]
         found.delta.data *= np.repeat(scale[violated], np.diff(found.delta.indptr))
-        return WorkingSet.of(found, examples.features(found.delta))
+        return found
 
     def _first_planes(self, examples: Examples, layout: Layout | None) -> WorkingSet:
         """What still holds of the last solution, for a warm start; else no constraints."""
@@ -152,11 +152,9 @@ class MaxMargin(Learner):
         if layout and solution and solution[0] == self._task():
             _, old, outputs, shares = solution
             kept, outputs = old.move(outputs, layout, examples.K)
-            planes = WorkingSet.of(outputs, examples.features(outputs.delta))
-            return replace(planes, alpha=self.C * shares[kept])
+            return replace(WorkingSet.of(outputs, examples), alpha=self.C * shares[kept])
         examples.weigh(np.zeros(examples.size))
-        nothing = examples.outputs(examples.all[:0], examples.true)
-        return WorkingSet.of(nothing, examples.features(nothing.delta))
+        return WorkingSet.of(examples.outputs(examples.all[:0], examples.true), examples)
 
     def _task(self) -> tuple[object, ...]:
         """A `Rule` prints only its name, so the rules themselves are compared too."""

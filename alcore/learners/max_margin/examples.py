@@ -14,8 +14,6 @@ from alcore.base.rows import Dense, all_scores, rows_of
 from alcore.base.spaces import UNKNOWN
 from alcore.learners.lbfgs import reduced
 
-AT_ONCE = 512  # outputs whose features are multiplied out together
-
 
 class Table:
     """A dataclass whose fields are columns of one length: arrays, sparse matrices or tables."""
@@ -23,7 +21,7 @@ class Table:
     def __len__(self) -> int:
         return len(next(iter(vars(self).values())))
 
-    def __getitem__(self, rows: np.ndarray) -> Self:
+    def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     @classmethod
@@ -155,11 +153,6 @@ class Examples:
         """
         if isinstance(self._features, Dense):
             return delta
-        # All at once, each step would wait for fresh memory of several times the data's size.
-        firsts = range(0, max(delta.shape[0], 1), AT_ONCE)
-        return sparse.vstack([self._product(delta[j : j + AT_ONCE]) for j in firsts], "csr")
-
-    def _product(self, delta: sparse.csr_array) -> sparse.csr_array:
         J, K, n = self.problem.n_joint, self.K, delta.shape[0]
         uses = delta[:, J:].tocoo()
         t, k = np.divmod(uses.col, K)

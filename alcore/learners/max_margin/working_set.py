@@ -15,6 +15,7 @@ from alcore._utils.arrays import Floats, Ints
 from alcore.base.rows import Rows, add_transposed, entries, rows_of
 from alcore.learners.max_margin.examples import Examples, Outputs, Table
 
+AT_ONCE = 512  # outputs whose features are multiplied out together
 PATIENCE = 1  # iterations for which a constraint is kept while its α is 0
 MOST_PASSES = 5  # over the blocks, before new constraints are sought
 
@@ -32,9 +33,15 @@ class WorkingSet(Table):
     idle: Ints
 
     @classmethod
-    def of(cls, outputs: Outputs, a: sparse.csr_array) -> "WorkingSet":
-        """New constraints, which have no say yet."""
-        return cls(outputs, a, np.zeros(len(outputs)), np.zeros(len(outputs), np.int64))
+    def of(cls, outputs: Outputs, examples: Examples, *old: "WorkingSet") -> "WorkingSet":
+        """The `old` constraints, and then those of the outputs, which have no say yet."""
+        parts = list(old)
+        # All at once, each step would wait for fresh memory of several times the data's size.
+        for first in range(0, max(len(outputs), 1), AT_ONCE):
+            some = outputs[first : first + AT_ONCE]
+            zeros = np.zeros(len(some)), np.zeros(len(some), np.int64)
+            parts.append(cls(some, examples.features(some.delta), *zeros))
+        return cls.stack(parts)
 
     def weights(self, examples: Examples) -> Floats:
         total, J = self.a.T @ self.alpha, examples.problem.n_joint
@@ -76,7 +83,8 @@ class WorkingSet(Table):
 
     def _pruned(self) -> "WorkingSet":
         self.idle[:] = np.where(self.alpha > 0, 0, self.idle + 1)
-        return self[np.flatnonzero(self.idle <= PATIENCE)]
+        kept = np.flatnonzero(self.idle <= PATIENCE)
+        return self if len(kept) == len(self) else self[kept]
 
 
 class Factored(NamedTuple):
