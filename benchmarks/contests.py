@@ -55,9 +55,9 @@ def chain_perceptron(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
 
 
 def short_sequences(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
-    """CoNLL-2000's sentences, on which the peer takes minutes: so each CRF is trained once."""
+    """CoNLL-2000's sentences. Accuracy is chunk F1."""
     train, test = chunks("train", n_train), chunks("test", n_test)
-    return _crf_and_tagging("short", train, test, al.span_f1, (1, 3 * turns))
+    return _crf_and_tagging("short", train, test, al.span_f1, turns)
 
 
 def long_sequences(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
@@ -65,11 +65,11 @@ def long_sequences(n_train: int, n_test: int, turns: int) -> pd.DataFrame:
     cora = al.load_cora("headers")
     parts = cora[:n_train], cora[-n_test:]
     train, test = ((list(map(al.token_features, part.tokens)), part.y) for part in parts)
-    return _crf_and_tagging("long", train, test, _accuracy, (turns, 3 * turns))
+    return _crf_and_tagging("long", train, test, _accuracy, turns)
 
 
 def _crf_and_tagging(
-    kind: str, train: Any, test: Any, metric: Callable[[Any, Any], float], turns: tuple[int, int]
+    kind: str, train: Any, test: Any, metric: Callable[[Any, Any], float], turns: int
 ) -> pd.DataFrame:
     """A `CRF` at its defaults, and the peer with that prior and stopping rule; then their use."""
     (X, y), (X_test, y_test) = train, test
@@ -86,13 +86,13 @@ def _crf_and_tagging(
         "python-crfsuite": Contender(partial(peers.train, "lbfgs", options, X, y), keep),
         "alcore": Contender(partial(model.fit, X, y), lambda _: score(model.predict(X_test))),
     }
-    table = race(f"CRF, {kind} sequences", training, turns[0])
+    table = race(f"CRF, {kind} sequences", training, 1)  # as the peer takes minutes
     table["objective"] = taggers[0].objective, _objective(model, X, y)
     tagging = {
         "python-crfsuite": Contender(partial(peers.tag, taggers[0], X_test), score),
         "alcore": Contender(partial(model.predict, X_test), score),
     }
-    return pd.concat([table, race(f"tagging, {kind} sequences", tagging, turns[1])])
+    return pd.concat([table, race(f"tagging, {kind} sequences", tagging, 3 * turns)])
 
 
 def _objective(model: al.CRF, X: Any, y: Any) -> float:

@@ -20,6 +20,8 @@ from numba.core.registry import cpu_target
 from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering
 
+_FOR_PYTHON = "_ZN7cpython"  # how the name of such a wrapper starts
+
 
 class Pipeline(Compiler):
     """Numba's own, with `_Lower` as its last step."""
@@ -77,10 +79,14 @@ class _Library(JITCodeLibrary):
     _is_part = False
 
     def _optimize_functions(self, module: Any) -> None:
+        """Lightly, and not the wrappers through which Python or C would call."""
+        if not hasattr(self.codegen, "_pass_builder"):  # Numba 0.61, whose own passes are light
+            super()._optimize_functions(module)
+            return
         module.data_layout = self.codegen._data_layout
         for function in module.functions:
-            if function.name.startswith(("_ZN7cpython", "cfunc.")):
-                function.add_function_attribute("noinline")  # a wrapper runs once for each call
+            if function.name.startswith((_FOR_PYTHON, "cfunc.")):
+                function.add_function_attribute("noinline")
                 function.add_function_attribute("optnone")
             elif not function.is_declaration:
                 manager, builder = self.codegen._function_pass_manager(opt=1)
@@ -88,7 +94,7 @@ class _Library(JITCodeLibrary):
 
     def _optimize_final_module(self) -> None:
         names = (function.name for function in self._final_module.functions)
-        self._is_part = not any(name.startswith("_ZN7cpython") for name in names)
+        self._is_part = not any(name.startswith(_FOR_PYTHON) for name in names)
         if not self._is_part:
             super()._optimize_final_module()
 
