@@ -8,6 +8,7 @@ from toy_citations import GOLD, LABELS, TOKENS, X, model
 from toy_news import IOB2, NAMES, SENTENCES
 
 import alcore as al
+from alcore.annotation.session import Session
 from alcore.annotation.state.sheet import blank
 from alcore.annotation.widget import agenda
 from alcore.annotation.widget.choices import Choices
@@ -132,6 +133,13 @@ def test_a_failed_retraining_is_shown_and_loses_nothing():
     assert user.status["counts"].startswith("2 labelled")
 
 
+def test_an_answer_is_not_called_unsaved_when_only_the_next_question_fails(monkeypatch):
+    monkeypatch.setattr(agenda, "AHEAD", 1)
+    user = citations(query=lambda pool: pool.margin if not pool.revealed.any() else int("x"))
+    assert user.answer()["error"].startswith("That is saved, but")
+    assert any(map(any, user.learner.y))
+
+
 def test_a_passage_is_one_answer_and_an_undo_shows_it_again_with_its_corrections():
     user = names(0, unit="instance")
     assert (user.view["isWhole"], user.marks) == (True, [(0, 2, "PER"), (4, 6, "LOC")])
@@ -174,6 +182,25 @@ def test_the_windows_of_a_long_instance_cover_it_and_cut_no_span(text):
         user.save()
         assert user.learner.y[0] == [shown.get(t) for t in range(len(text.split()))]
     assert None not in user.learner.y[0]
+
+
+def test_with_many_types_a_passage_is_shorter_so_that_each_word_has_a_key():
+    corpus = al.read([["Eva", "Li", "saw", "Bo"] * 12])
+    user = User(al.ActiveLearner(al.Tagger(list("ABCDEFGHIJKL")), corpus, unit="instance"))
+    while not user.view["isDone"]:
+        assert 12 <= len(user.view["words"]) <= len(user.view["wordKeys"]) < 48
+        user.save()
+    assert None not in user.learner.y[0]
+
+
+def test_a_search_asks_about_the_part_of_a_long_instance_that_has_the_word():
+    text = "a zebrafish swam by " * 30 + "the Zebra " + "and so on " * 30
+    user = names(unit="instance", text=text)
+    user.do("switch", tab="search", word="zebra")
+    assert user.asked == (0, "Zebra")
+    start, end = user.view["variables"]
+    assert user.save()["note"] == "That was the last passage of this search."
+    assert [t for t, label in enumerate(user.learner.y[0]) if label] == [*range(start, end)]
 
 
 def test_a_passage_has_its_documents_name_spacing_and_surroundings():
@@ -330,6 +357,16 @@ def test_conflicts_come_unasked_and_one_that_is_skipped_still_counts(tmp_path):
     user.do("switch", tab="conflict")
     user.pick("LOC")
     assert (user.learner.y, user.status["conflicts"]) == ([ADA], 0)
+
+
+def test_conflicts_are_counted_without_listing_them_after_each_answer(tmp_path, monkeypatch):
+    user = User(merged(tmp_path, "span"))
+    with monkeypatch.context() as patch:
+        patch.delattr(Session, "conflicts")
+        user.pick("PER")
+        assert user.status["conflicts"] == 1
+    user.do("undo")
+    assert user.status["conflicts"] == 2
 
 
 def test_a_whole_passage_shows_its_conflicts_and_never_saves_them_as_no_entity(tmp_path):

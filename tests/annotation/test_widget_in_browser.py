@@ -175,6 +175,15 @@ def test_an_answer_waits_for_a_busy_kernel_and_other_inputs_wait_or_are_refused(
     assert lab.look()["marks"] == [[0, 1, "PER"]]
 
 
+def test_corrections_that_a_new_widget_loses_are_told_of_once(lab):
+    show(lab, f"show(names({ADA!r}))")
+    lab.press("p")
+    lab.run(1)
+    expect(lab.part("error")).to_contain_text(f"corrections to “{ADA}” were not saved")
+    lab.run(1)
+    expect(lab.part("error")).to_be_empty()
+
+
 def test_no_input_answers_a_question_that_was_not_seen(lab):
     show(lab, "show(names('Bo', 'Finn'), glance=10**6)")
     lab.press("Enter")
@@ -202,14 +211,19 @@ def test_a_type_a_search_a_review_an_audit_and_its_errors_are_within_reach(lab):
     show(lab, f"{made}\nmade.mark(0, 4, 6, 'PER')\nshow(made, (1, [0]))")
     lab.press("?", *"rifle", "Enter")
     expect(lab.part("place")).to_contain_text("Search, 1 left")
+    expect(lab.part("prompt")).to_contain_text("Selected: “rifle”")
     lab.drag("Finn", "a")
     lab.press("-", "+", *"GUN", "Enter")
     lab.word("rifle").click()
     lab.press("g", "Enter")
     lab.click("Audit")
-    lab.press("Home", "o", "Enter")
-    expect(lab.part("measure")).to_contain_text("on 1 audited instance")
+    lab.press("Home", "o")
+    lab.value("learner._session._trainer._lock.acquire()")  # the list is opened during retraining
+    lab.press("Enter")
     lab.click("Errors")
+    expect(lab.part("finder")).to_contain_text("No measure yet")
+    lab.value("learner._session._trainer._lock.release()")
+    expect(lab.part("measure")).to_contain_text("on 1 audited instance")
     lab.part("rows").get_by_role("button").first.click()
     expect(lab.part("prompt")).to_contain_text("Selected: “Bo”")
     lab.click("Review")

@@ -13,6 +13,7 @@ from alcore.annotation.pool.division import Asked
 from alcore.annotation.session import Session
 from alcore.annotation.state.sheet import Question, blank
 from alcore.annotation.state.trainer import Round
+from alcore.annotation.widget.passage import locate
 from alcore.selection import stopping
 
 AHEAD = 200  # questions ranked in one round: minutes of answers, should a round take that long
@@ -21,7 +22,7 @@ _NONE = {
     "audit": "No instance is left that an audit could take.",
     "review": "No answer is left to review.",
     "conflict": "There are no conflicts. They come from merging several people's logs.",
-    "search": "No passage that is still open has that.",
+    "search": "No open passage has that, apart from any in the documents kept for the audit.",
 }
 _LAST = {
     "audit": f"The audit is done. Audit draws {BATCH} more instances, for a narrower interval.",
@@ -145,16 +146,25 @@ class Task:
         tab: the queue that it is in: its kind, or "search".
         since: the number of the next record when it was put there.
         check: if it is a spot check, a number that tells it from the others.
+        match: the word that a search found, if it asks about the passage around that alone.
     """
 
     question: Question
     tab: str
     since: int
     check: int | None = None
+    match: int | None = None
     is_finished: bool = False
 
     def finish(self) -> None:
         self.is_finished = True
+
+    def find(self, phrase: str, session: Session) -> None:
+        """Narrow a question about a whole instance to where it has a phrase that is still open."""
+        i, pending = self.question.instance, self.pending(session)
+        if self.asks_all(session) and not session.data.scenes[i]:
+            position = locate(phrase, session.data.words(i, pending))
+            self.match = None if position is None else pending[position]
 
     def asks_all(self, session: Session) -> bool:
         """Whether it is about all that is open in its instance."""
@@ -168,6 +178,8 @@ class Task:
         question = self.question
         if question.kind in ("ask", "audit"):
             waiting = np.flatnonzero(session.waiting(question)).tolist()
+            if self.match not in (None, *waiting):
+                return []
             return waiting if self.asks_all(session) else sorted({*waiting} & {*question.variables})
         later = takewhile(lambda record: record["n"] >= self.since, session.actions())
         own = [r for r in later if r["instance"] == question.instance and not r["undone"]]
@@ -232,6 +244,8 @@ class Agenda:
         if tab in _NONE and not questions:
             return _NONE[tab]
         self._waiting = self._tasks(questions, tab)
+        for task in self._waiting if tab == "search" else ():
+            task.find(word, session)
         return ""
 
     def _tasks(self, questions: Iterable[Question], tab: str = "") -> deque[Task]:

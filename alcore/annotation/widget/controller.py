@@ -93,6 +93,7 @@ class Controller:
     def act(self, request: View) -> None:
         """Do what the page asks. The reply has its `id`, and perhaps a `note` or an `error`."""
         with self._session.lock:
+            n_records = self._session.n_records
             try:
                 self._catch_up()
                 reply = self._act(request)
@@ -100,6 +101,8 @@ class Controller:
                 reply = {"error": f"Not saved: {error.reason}", "canOverrule": True}
             except (ValueError, OSError) as error:
                 failed = "Not saved" if request["do"] in ("save", "skip") else "Not done"
+                if self._session.n_records > n_records:
+                    failed = "That is saved, but the next question failed"
                 reply = {"error": f"{failed}: {error}".removesuffix(".") + "."}
             except Exception as error:  # no cell is running that could show it
                 reply = {"error": f"That failed: {error!r}"}

@@ -1,8 +1,8 @@
 """What stands beside the question: how far the labelling has come, its errors and its history."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import accumulate, islice
-from unicodedata import normalize
+from itertools import groupby, islice, takewhile
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from alcore.annotation.session import Session
 from alcore.annotation.state.trainer import Round
 from alcore.annotation.widget.agenda import Queue
 from alcore.annotation.widget.choices import Choices
-from alcore.annotation.widget.passage import Passage, View
+from alcore.annotation.widget.passage import Passage, View, folded, locate
 from alcore.selection import stopping
 
 RECENT = 30  # spot checks that are counted: earlier ones were put to a worse model
@@ -29,6 +29,8 @@ class Status:
         self._measured: Round | None = None
         self._report: Report | None = None
         self._measure: list[str] = []
+        self._conflicts = Counter[int]()  # by instance
+        self._counted = 0, 0  # the session's version and records, when they were counted
 
     def view(self, queue: Queue, *, is_done: bool) -> View:
         """The measure changes with the model, so it is worked out once a round."""
@@ -50,7 +52,7 @@ class Status:
             "counts": counts,
             "answered": n_answered,
             "share": (given + inferred) / total,
-            "conflicts": len(session.conflicts(skipped=True)),
+            "conflicts": self._count_conflicts(),
             "measure": self._measure,
             "advice": queue.error or ("" if is_done else advice(queue.rule)),
             "busy": queue.is_busy,
@@ -71,6 +73,19 @@ class Status:
             last = min(error.stop - 1, passage.variables[-1])
             rows.append(row | {"note": note, "target": passage.positions(error.first, last)})
         return {"rows": rows, "caption": f"Errors: {len(rows)} of {len(errors):,}. {_BIASED}"}
+
+    def _count_conflicts(self) -> int:
+        """There may be thousands, so after answers only their own instances are counted again."""
+        session, (version, since) = self._session, self._counted
+        new = list(takewhile(lambda record: record["n"] >= since, session.actions()))
+        are_all = len({record["n"] for record in new}) == session.n_records - since
+        if are_all and version == session.version:
+            for i in {record["instance"] for record in new}:
+                self._conflicts[i] = sum(bool(run) for run, _ in groupby(session.row(i).disputed))
+        else:
+            self._conflicts = Counter(own.instance for own in session.conflicts(skipped=True))
+        self._counted = session.version, session.n_records
+        return self._conflicts.total()
 
 
 def advice(rule: stopping.StoppingRule) -> str:
@@ -124,7 +139,7 @@ def spot_checks(session: Session) -> str:
 
 def history(session: Session, word: str, label: str) -> View:
     """The latest answered passages with a word, a label, or that label on that word."""
-    rows = list(islice(_answered(session, _folded(word), label), ROWS))
+    rows = list(islice(_answered(session, folded(word), label), ROWS))
     choices = Choices.of(session.structure)
     return {
         "rows": rows,
@@ -141,7 +156,7 @@ def _answered(session: Session, word: str, label: str) -> Iterator[View]:
             continue
         if i >= len(data.lengths) or (i, variables[-1]) in seen:
             continue
-        if not data.scenes[i] and word not in _folded(
+        if not data.scenes[i] and word not in folded(
             "".join(data.words(i, range(data.lengths[i])))
         ):
             continue
@@ -154,17 +169,16 @@ def _answered(session: Session, word: str, label: str) -> Iterator[View]:
 
 def _found(passage: Passage, row: View, word: str, label: str, usual: int) -> int | None:
     """The variable to open a passage at, if it is one that is looked for."""
-    words = list(map(_folded, row["words"]))
+    words = list(map(folded, row["words"]))
     if label:
         for start, end, choice, _ in row["marks"]:
             if row["names"][choice] == label and word in "".join(words[start:end]):
                 return passage.variables_at(start, end)[0]
         return None
-    if word and (place := "".join(words).find(word)) >= 0:
-        start = sum(end <= place for end in accumulate(map(len, words)))
+    if word and (start := locate(word, words)) is not None:
         return passage.variables_at(start, start + 1)[0]
     around = [*row.get("heading", ()), *map("".join, row["gaps"]), *passage.scene.get("target", ())]
-    return usual if word in _folded("".join(around)) else None
+    return usual if word in folded("".join(around)) else None
 
 
 def _listed(session: Session, i: int, t: int) -> tuple[Passage, View]:
@@ -175,8 +189,3 @@ def _listed(session: Session, i: int, t: int) -> tuple[Passage, View]:
     given = {u: labels[u] for u in passage.variables if labels[u] is not None}
     marks = [(*mark, "given") for mark in passage.marks(given)]
     return passage, passage.drawn() | {"marks": marks, "variable": t}
-
-
-def _folded(text: str) -> str:
-    """Without case or spaces, so that a search need not know how the text was cut."""
-    return "".join(normalize("NFC", text).casefold().split())

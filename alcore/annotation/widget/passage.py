@@ -5,9 +5,11 @@ one label to a run of them. Here they are turned into variables, and back.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import combinations, pairwise
+from itertools import accumulate, combinations, pairwise
 from typing import Any
+from unicodedata import normalize
 
 from alcore.annotation.pool.data import Data
 from alcore.annotation.widget.choices import Choices
@@ -17,8 +19,9 @@ from alcore.data.spans import spans
 View = dict[str, Any]
 Range = tuple[int, int]  # without the last
 Labels = dict[int, Any]  # by variable
-WINDOW = 50  # words: about as many as there are keys to select them by
+WINDOW = 50  # words at most
 _SHORTEST = 12
+_FEWEST_KEYS = 20  # for words. With fewer, a passage that had a key for each would be too short
 _OVERLAP = 5  # words that come again after a cut within a sentence, as a span may cross it
 _AROUND = 90  # characters of context on either side
 _STOPS, _PAUSES = (*".!?。！？؟।",), (*",;:，、；،",)
@@ -110,22 +113,21 @@ class Passage:
         }
 
     def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
-        n = len(labels)
-        if n <= WINDOW:
+        n, n_keys = len(labels), len(self.choices.spare_keys(n_opinions=2)[1])
+        window = n_keys if _FEWEST_KEYS <= n_keys < WINDOW else WINDOW
+        if n <= window:
             return list(range(n))
-        near = range(max(t - WINDOW - 1, 0), min(t + WINDOW, n))
+        near = range(max(t - window - 1, 0), min(t + window, n))
         words = dict(zip(near, self.data.words(self.instance, near), strict=True))
         stops = [0, *(u + 1 for u in near if _ends_sentence(words.get(u - 1, ""), words[u])), n]
         pauses = [u + 1 for u in near if words[u].endswith(_PAUSES)]
-        earliest = t - (_OVERLAP if begins else WINDOW // 2)
+        earliest = t - (_OVERLAP if begins else window // 2)
         start = max((u for u in stops if earliest <= u <= t), default=earliest)
-        ends = range(max(t + 1, start + _SHORTEST), start + WINDOW + 1)
+        found = spans(labels) if self.choices.are_types else []
+        start = next((a for a, b, _ in found if a < start < b), start)
+        ends = range(max(t + 1, start + _SHORTEST), max(t + 1, start + window) + 1)
         end = max([u for u in stops if u in ends] or [u for u in pauses if u in ends] or ends)
-        for a, b, _ in spans(labels) if self.choices.are_types else ():
-            if a < start < b:
-                start = a
-            if a < end < b:
-                end = a if t < a else b
+        end = next((a if t < a else b for a, b, _ in found if a < end < b), end)
         return list(range(start, min(end, n)))
 
 
@@ -222,6 +224,20 @@ class Phrases(Passage):
     def _choose(self, t: int, labels: Sequence[Any], begins: bool) -> list[int]:
         self._extents = all_spans(len(self.scene["words"]))
         return list(range(len(labels)))
+
+
+def folded(text: str) -> str:
+    """Without case or spaces, so that a search need not know how the text was cut."""
+    return "".join(normalize("NFC", text).casefold().replace("’", "'").split())
+
+
+def locate(phrase: str, words: list[str]) -> int | None:
+    """The word at which a phrase begins, if it is there. Whole words go before parts of words."""
+    words = list(map(folded, words))
+    ends = list(accumulate(map(len, words)))
+    found = [match.span() for match in re.finditer(re.escape(folded(phrase)), "".join(words))]
+    found.sort(key=lambda span: len({*span} - {0, *ends}))
+    return bisect_right(ends, found[0][0]) if found else None
 
 
 def _ends_sentence(before: str, word: str) -> bool:

@@ -53,8 +53,9 @@ class Screen:
         is_known = (row.known != UNKNOWN) & ~row.open  # a new type opens old answers again
         shown = named(session.structure, np.where(is_known, row.known, guess))
 
-        layout, t, asks_all = Passage.kind(session.data, i), pending[0], task.asks_all(session)
-        self.passage = layout(session.data, i, choices, t, shown, begins=asks_all)
+        layout, asks_all = Passage.kind(session.data, i), task.asks_all(session)
+        t, begins = (pending[0], asks_all) if task.match is None else (task.match, False)
+        self.passage = layout(session.data, i, choices, t, shown, begins=begins)
         variables = self.passage.variables
         self.pending = sorted({*pending} & {*variables})
         is_done = is_known[variables].all() or session.unit == "instance"

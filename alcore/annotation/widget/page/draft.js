@@ -11,7 +11,7 @@ export class Draft {
     this.marks = asMarks(view.marks);
     const stops = this.#stops();
     const first = stops.find(({ state }) => ["doubtful", "conflict"].includes(state)) ?? stops[0];
-    const isFree = view.isWhole && ["ask", "audit"].includes(view.kind);
+    const isFree = view.isWhole && ["ask", "audit"].includes(view.tab);
     this.select(...(isFree && first ? [first.start, first.end] : view.target));
   }
 

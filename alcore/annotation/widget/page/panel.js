@@ -132,9 +132,10 @@ export class Panel {
   }
 
   // Whether the words that an answer is about can be seen. If not, it scrolls to them.
+  // Their lines wrap, so the first and the last word tell.
   reveal({ view, selection }) {
     const words = view.isWhole ? this.words : this.words.slice(...selection);
-    if (words.every(isVisible)) return true;
+    if ([words[0], words.at(-1)].every(isVisible)) return true;
     for (const node of [this.parts.card, this.text]) node.scrollIntoView({ block: "nearest" });
     return false;
   }

@@ -34,6 +34,11 @@ const REFUSALS = {
     "Your corrections are not saved yet. Save them with Enter, or undo them, before you leave.",
 };
 
+function lossOf(view, reason) {
+  const words = quoted(wordsOf(view, 0, view.words.length));
+  return ["Your corrections to ", ...words, ` were not saved: ${reason}.`];
+}
+
 function actionOf(key, view) {
   if (key in ACTIONS || view.isDone) return ACTIONS[key];
   const own = [
@@ -59,6 +64,7 @@ function render({ model, el }) {
   let isSaving = false;
   let refused; // the marks that a rule has just refused
   let dragStart;
+  const isUnsaved = () => draft?.isEdited && !isSaving;
 
   // The message stays until a later input has gone to the kernel.
   function refuse(...words) {
@@ -209,10 +215,7 @@ function render({ model, el }) {
     view = model.get("question");
     const hadFocus = root.contains(document.activeElement);
     const isNew = view.serial !== old.serial;
-    if (isNew && draft?.isEdited && !isSaving) {
-      const words = quoted(wordsOf(old, 0, old.words.length));
-      refuse("Your corrections to ", ...words, " were not saved: it was skipped, or changed.");
-    }
+    if (isNew && isUnsaved()) refuse(...lossOf(old, "it was skipped, or changed"));
     if (isNew) {
       draft = view.isDone ? undefined : new Draft(view);
       shownAt = performance.now();
@@ -227,7 +230,13 @@ function render({ model, el }) {
     kernel.receive(view.reply);
   }
 
-  const drawProgress = () => panel.drawProgress(model.get("progress"));
+  const onUnload = (event) => isUnsaved() && event.preventDefault();
+  function drawProgress() {
+    const progress = model.get("progress");
+    panel.drawProgress(progress);
+    if (finder.form === "errors" && !progress.busy) finder.open(); // those of the new score
+  }
+
   root.addEventListener("keydown", onKey);
   root.addEventListener("mousedown", onPress);
   root.addEventListener("mouseover", onHover);
@@ -237,7 +246,13 @@ function render({ model, el }) {
   model.on("change:progress", drawProgress);
   drawQuestion();
   drawProgress();
+  // A cell that is run again takes its widget away, so the next one tells of what that loses.
+  if (window.alcoreLoss) refuse(...window.alcoreLoss);
+  delete window.alcoreLoss;
+  window.addEventListener("beforeunload", onUnload);
   return () => {
+    if (isUnsaved()) window.alcoreLoss = lossOf(view, "that widget was closed");
+    window.removeEventListener("beforeunload", onUnload);
     model.off("change:question", drawQuestion);
     model.off("change:progress", drawProgress);
   };
