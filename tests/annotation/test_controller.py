@@ -136,7 +136,7 @@ def test_a_failed_retraining_is_shown_and_loses_nothing():
 def test_an_answer_is_not_called_unsaved_when_only_the_next_question_fails(monkeypatch):
     monkeypatch.setattr(agenda, "AHEAD", 1)
     user = citations(query=lambda pool: pool.margin if not pool.revealed.any() else int("x"))
-    assert user.answer()["error"].startswith("That is saved, but")
+    assert user.answer()["error"].startswith("That is done, but")
     assert any(map(any, user.learner.y))
 
 

@@ -93,7 +93,6 @@ class Controller:
     def act(self, request: View) -> None:
         """Do what the page asks. The reply has its `id`, and perhaps a `note` or an `error`."""
         with self._session.lock:
-            n_records = self._session.n_records
             try:
                 self._catch_up()
                 reply = self._act(request)
@@ -101,8 +100,6 @@ class Controller:
                 reply = {"error": f"Not saved: {error.reason}", "canOverrule": True}
             except (ValueError, OSError) as error:
                 failed = "Not saved" if request["do"] in ("save", "skip") else "Not done"
-                if self._session.n_records > n_records:
-                    failed = "That is saved, but the next question failed"
                 reply = {"error": f"{failed}: {error}".removesuffix(".") + "."}
             except Exception as error:  # no cell is running that could show it
                 reply = {"error": f"That failed: {error!r}"}
@@ -138,7 +135,10 @@ class Controller:
                 return self._status.errors()
             case _:
                 return {}
-        return {"note": self._advance()}
+        try:
+            return {"note": self._advance()}
+        except (ValueError, OSError) as error:
+            return {"error": f"That is done, but the next question failed: {error}"}
 
     def _answer(self, request: View) -> None:
         screen, number = self._screen, self._session.n_records
