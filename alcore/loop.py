@@ -165,6 +165,11 @@ class Run:
             prices = wanted.totals(cost, batch, marks)
             asked = wanted.within(left, prices)
             if not len(asked.variables):
+                if not number and len(prices):
+                    raise ValueError(
+                        f"the budget {self.budget:g} is too small for the first question of "
+                        f"{self.name!r}, with the spans that it takes to mark"
+                    )
                 return
 
             # Label: the expert answers, and the model's mistakes are counted.

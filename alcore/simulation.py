@@ -117,7 +117,7 @@ def simulate(
         curves = pd.concat(execute(runs, n_jobs, bar.update), ignore_index=True)
         bar.total = bar.n  # a budget ends runs early
     curves.attrs["overlap"] = runs[0][0].overlap
-    if not (noise or trust):  # wrong answers are bound to break rules
+    if not noise:  # wrong answers are bound to break rules
         warn_relaxed(int(curves["n_relaxed"].max()))
     return curves
 

@@ -25,7 +25,8 @@ def coverage(pool: Pool) -> Floats:
     worth = wrong + pool.probabilities @ _rarity(pool)
     worth *= pool.offered * (1 + 1e-6 * pool.rng.random(n_words))
     seconds = cost.reading(pool.lengths) + 1e-9
-    seconds += cost.answer * np.bincount(pool.instance, wrong, len(pool))
+    answers = wrong if isinstance(cost, Seconds) else pool.offered
+    seconds += cost.answer * np.bincount(pool.instance, answers, len(pool))
     alone = np.bincount(pool.instance, worth, len(pool)) / seconds
     priorities = -alone / (1 + alone.max())  # from -1 to 0, and so after the chosen ones
     words = np.sort(np.argsort(-worth, kind="stable")[:CANDIDATES])

@@ -132,3 +132,8 @@ def test_of_equally_uncertain_words_that_of_a_rare_type_comes_first():
 
     assert first(known) == 22
     assert first(np.array([1] * 10 + [3] * 11 + [-1, -1])) == 21
+
+
+def test_a_budget_that_pays_for_reading_but_not_for_the_marks_is_refused():
+    with pytest.raises(ValueError, match="budget 5 is too small for the first question of 'rand"):
+        run(cost=al.Seconds(), budget=5)

@@ -1,6 +1,7 @@
-"""The small public corpora and dictionaries. docs/corpora.md and docs/text.md credit them."""
+"""The small public corpora and dictionaries. docs/corpora.md credits them."""
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 from alcore._utils.checks import one_of
@@ -128,9 +129,12 @@ def load_wikigold(*, folder: Source | None = None) -> Corpus:
 
 def load_anem(*, merged: bool = True, folder: Source | None = None) -> Corpus:
     """The test part of AnEM's biomedical papers, with its eleven types `merged` into "ANATOMY"."""
-    corpus = _entities("anem/AnEM.test", 0, 3, folder)
+    corpus = _entities("anem/AnEM.test", 0, 3, folder, tag=1)
     y = [[label if label == "O" else f"{label[0]}-ANATOMY" for label in row] for row in corpus.y]
-    return Corpus(corpus.tokens, y if merged else corpus.y)
+    # The file marks no documents, but its characters are counted anew in each.
+    starts = [int(row[0]) for row in corpus.tags or ()]
+    documents = list(accumulate((b <= a for a, b in pairwise(starts)), initial=0))
+    return Corpus(corpus.tokens, y if merged else corpus.y, documents=documents)
 
 
 def load_uner(split: str = "dev", *, folder: Source | None = None) -> Corpus:
@@ -205,11 +209,13 @@ def _dictionaries(corpus: Path, files: dict[str, dict[str, int]]) -> dict[str, f
         }
 
 
-def _entities(name: str, word: int, label: int, folder: Source | None) -> Corpus:
+def _entities(
+    name: str, word: int, label: int, folder: Source | None, tag: int | None = None
+) -> Corpus:
     source, checksum, expected = _ENTITY_FILES[name]
     path = corpus_file(name, f"{source}/{Path(name).name}", f"sha256:{checksum}", folder)
     with published(path):
-        corpus = read_conll(path, word=word, label=label)
+        corpus = read_conll(path, word=word, tag=tag, label=label)
         if (size := sum(map(len, corpus.tokens))) != expected:
             raise ValueError(f"it has {size} tokens, not {expected}")
-    return Corpus(corpus.tokens, corpus.y, documents=corpus.documents)
+    return Corpus(corpus.tokens, corpus.y, None if tag is None else corpus.tags, corpus.documents)

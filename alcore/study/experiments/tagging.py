@@ -49,7 +49,6 @@ TITLES = {
     "anem_types": "AnEM, with its types",
 }
 POOL_WORDS, TEST_WORDS = 30_000, 15_000  # of CoNLL-2002's training and test sets
-BLOCK = 10  # sentences that stay together where a corpus marks no documents
 #: The size of the test set over that of the rest, as `interval` takes it.
 OVERLAP = dict.fromkeys(("wikigold", "anem", "cora", "anem_types"), 3 / 7) | {
     "spanish": TEST_WORDS / POOL_WORDS,
@@ -58,7 +57,6 @@ OVERLAP = dict.fromkeys(("wikigold", "anem", "cora", "anem_types"), 3 / 7) | {
 }
 CHOSEN, SENTENCES, SPANS = "chosen sentences", "random sentences", "chosen spans"
 RARE = 0.05  # the share of the pool's spans below which a type is rare
-MINUTES = 10, 20, 30  # at which F1 is compared
 _KEPT = ["round", "n_answers", "words_read", "seconds", "f1"]
 #: The colour and the line of a method, with a careful and with a trusting person.
 _LOOKS = {
@@ -120,8 +118,7 @@ def text_task(name: str, seed: int = 0) -> TextTask:
         return TextTask(name, pool[np.random.default_rng(seed).random(len(pool)) < 0.9], test)
     loaders = {"wikigold": load_wikigold, "anem": load_anem, "cora": load_cora}
     corpus = loaders[name]() if name in loaders else load_anem(merged=False)
-    blocks = np.arange(len(corpus)) // (1 if name == "cora" else BLOCK)
-    documents = np.array(corpus.documents) if name == "wikigold" else blocks
+    documents = np.arange(len(corpus)) if name == "cora" else np.array(corpus.documents)
     shuffled = np.random.default_rng(seed).permutation(np.unique(documents))
     is_test = np.isin(documents, shuffled[: int(0.3 * len(shuffled))])
     return TextTask(name, corpus[~is_test], corpus[is_test])
@@ -249,18 +246,20 @@ def summarise(table: pd.DataFrame) -> pd.DataFrame:
 
     `minutes` is when the mean curve of chosen sentences first has the F1 with which that of random
     ones ends, and is missing if it never does. A `lead` is that over random sentences, in points
-    of mean F1 at `MINUTES`, and `±` is half of its 95 % interval. Rare spans are counted at 20.
+    of mean F1 after one, two and three quarters of the time, and `±` is half of its 95 % interval.
+    Rare spans are counted after 20 minutes, or at the end of a shorter run.
     """
     rows = {}
     for corpus, own in table[table["encoder"] == table["encoder"].max()].groupby(
         "corpus", sort=False
     ):
-        grid = np.arange(0, own["seconds"].max() / 60 + 0.1, 0.1)
+        end = max(round(own["seconds"].max() / 60), 1)
+        grid = np.linspace(0, end, 401)
         means = 100 * by_minute(own, grid.tolist()).groupby(["method", "trusting"]).mean()
         chosen, level = means.loc[CHOSEN].loc[False].to_numpy(), means.loc[SENTENCES].iloc[0, -1]
         row = {"random's F1": level, "F1": chosen[-1]}
         row["minutes"] = crossing(grid, chosen, level) if chosen.max() >= level else np.nan
-        f1 = 100 * by_minute(own, MINUTES).mean(axis=1)
+        f1 = 100 * by_minute(own, [end / 4, end / 2, 3 * end / 4]).mean(axis=1)
         leads = {"lead": (CHOSEN, False), "trusting": (CHOSEN, True), "spans": (SPANS, False)}
         for name, (method, trusting) in leads.items():
             if (method, trusting) in means.index:
