@@ -69,16 +69,20 @@ def test_no_block_of_python_is_missed(page):
 
 
 @pytest.mark.usefixtures("users_folder")
-def test_the_readme_goes_from_a_text_file_to_entities(capsys):
+def test_the_readme_goes_from_a_folder_to_entities():
     names, (start, finish) = {}, examples("README.md")[1:3]
-    Path("news.txt").write_text("Roy Silva was born in Pune. Ann Lee was born in Lima.")
+    Path("reports").mkdir()
+    Path("reports/a.txt").write_text("Roy Silva was born in Pune. Ann Lee was born in Lima.")
+    Path("reports/b.txt").write_text("Ada Lovelace was born in London.")
     exec(re.sub('encoder=".*"', "encoder=None", start), names)
     with names["learner"] as learner:
-        for i in (0, 1):
-            for span in (0, 2, "PER"), (2, 5, "O"), (5, 6, "LOC"), (6, 7, "O"):
-                learner.mark(i, *span)
+        for word in "Pune", "Lima":
+            learner.tell(learner.search(word)[0], spans=[(0, 2, "PER"), (5, 6, "LOC")])
         exec(finish, names)
-    assert "25 31 LOC London" in capsys.readouterr().out
+    table = Path("entities.csv").read_text()
+    assert "a.txt,48,52,LOC,Lima,given" in table
+    assert "b.txt,25,31,LOC,London,predicted" in table
+    assert al.load_model("names.alcore").extract(["Tom Roy was born in Oslo."])[0][1].text == "Oslo"
 
 
 def test_the_readme_simulates():
