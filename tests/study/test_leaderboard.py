@@ -26,8 +26,8 @@ def test_compare_takes_the_leaderboards_table_with_its_overlap(cora):
 
 def test_a_duel_is_against_the_best_of_the_papers_queries(cora):
     complete = cora[cora["labels"] == "complete"]
-    duel = leaderboard.duels(complete, ["badge"]).set_index("effort").loc["answers"]
-    table = compare(complete, baseline=duel["rival"])
+    duel = leaderboard.duels(complete, ["badge"]).set_index("effort").loc["seconds"]
+    table = compare(complete, baseline=duel["rival"], x="seconds")
     assert duel["rival"] == table["area"].reindex(leaderboard.PAPER).idxmax()
     assert list(duel[GAINS]) == pytest.approx(list(table.loc["badge", GAINS]))
 
