@@ -13,7 +13,8 @@ from distributed import Client, LocalCluster
 import alcore as al
 from alcore._utils import parallel
 from alcore.base.splits import Split
-from alcore.study import cli
+from alcore.study import cli, draw
+from alcore.study.experiments.verdict import fewer_choices
 
 QUERIES = ["random", "local", "local_c", "max_marginal"]
 
@@ -30,6 +31,13 @@ def simulate():
     data = al.make_synthetic(200, kappa=0.3)
     options = {"unit": "variable", "schedule": [20, 60, 200], "cv": 2, "progress": False}
     return partial(al.simulate, al.Perceptron(data.structure), data.X, data.y, **options)
+
+
+def test_the_verdict_counts_choices_under_a_cluster_too(client):
+    drawn = draw("kappa=0.3", 0, 50, 10)
+    with joblib.parallel_config("dask"):
+        found = fewer_choices(drawn, 0)
+    assert found == fewer_choices(drawn, 0) > 0
 
 
 def test_a_cluster_gives_the_serial_results(client, simulate):

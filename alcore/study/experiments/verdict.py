@@ -57,7 +57,7 @@ def fewer_choices(drawn: Draw, seed: int) -> float:
     plan: Row = {"unit": "variable", "schedule": [sum(map(len, y)) // 2, "all"], "test": (X, y)}
     model = Reading().learner(drawn)
     with warnings.catch_warnings(action="ignore"):  # a few gold labellings break a rule
-        simulate(model, X, y, queries=counting, random_state=seed, progress=False, **plan)
+        simulate(model, X, y, queries=counting, random_state=seed, progress=False, n_jobs=1, **plan)
     (before, _), (after, hidden) = counts
     return float(100 * (1 - after[hidden].sum() / before[hidden].sum()))
 
