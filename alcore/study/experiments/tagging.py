@@ -1,60 +1,30 @@
-"""The study of text: its corpora, its measurements, their figure, and two side experiments."""
+"""Chosen against random sentences by the clock. It has all the names that notebook 25 uses."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import sparse
 
-from alcore._utils.checks import one_of
 from alcore.base.splits import Split
-from alcore.data.corpora.loaders import (
-    load_anem,
-    load_conll2002,
-    load_cora,
-    load_uner,
-    load_wikigold,
-)
-from alcore.data.corpora.semantic_roles import load_srl
-from alcore.data.corpus import Corpus
-from alcore.data.metrics import span_f1, token_f1
 from alcore.data.spans import spans
 from alcore.loop import Run, Strategy
 from alcore.querying import resolve
 from alcore.selection.cost import Seconds
 from alcore.selection.pool import Pool
 from alcore.simulation import curve, plan
-from alcore.structures.chain import Chain
-from alcore.structures.sequence_rules import BIO
 from alcore.study import plots
-from alcore.study.datasets import Draw, encode
+from alcore.study.experiments.encoders import draw_roles as draw_roles
+from alcore.study.experiments.encoders import measure_fine_tuning as measure_fine_tuning
+from alcore.study.experiments.text_tasks import ENGLISH as ENGLISH
+from alcore.study.experiments.text_tasks import OVERLAP, TITLES, TextTask, text_task
 from alcore.study.runs import cached_table
 from alcore.study.statistics import crossing, interval
-from alcore.text.features import TextEncoder
-from alcore.text.tagger import Tagger
 
-ENGLISH, MULTILINGUAL = "FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"
-TITLES = {
-    "wikigold": "WikiGold",
-    "anem": "AnEM",
-    "spanish": "CoNLL-2002 Spanish",
-    "dutch": "CoNLL-2002 Dutch",
-    "uner": "UNER English",
-    "cora": "Cora citations",
-    "anem_types": "AnEM, with its types",
-}
-POOL_WORDS, TEST_WORDS = 30_000, 15_000  # of CoNLL-2002's training and test sets
-#: The size of the test set over that of the rest, as `interval` takes it.
-OVERLAP = dict.fromkeys(("wikigold", "anem", "cora", "anem_types"), 3 / 7) | {
-    "spanish": TEST_WORDS / POOL_WORDS,
-    "dutch": TEST_WORDS / POOL_WORDS,
-    "uner": 1.0,
-}
 CHOSEN, SENTENCES, SPANS = "chosen sentences", "random sentences", "chosen spans"
 RARE = 0.05  # the share of the pool's spans below which a type is rare
 _KEPT = ["round", "n_answers", "words_read", "seconds", "f1"]
@@ -66,77 +36,6 @@ _LOOKS = {
     (SENTENCES, True): ("#888888", "--"),
     (SPANS, False): (plots.ORANGE, ":"),
 }
-
-
-@dataclass(frozen=True)
-class TextTask:
-    """A `pool` to ask about and a `test` set. Cora's labels are fields; the others' are IOB2."""
-
-    name: str
-    pool: Corpus
-    test: Corpus
-
-    @property
-    def fields(self) -> bool:
-        return self.name == "cora"
-
-    @property
-    def encoder(self) -> str:
-        """The recommended encoder for its language."""
-        return MULTILINGUAL if self.name in ("spanish", "dutch") else ENGLISH
-
-    def cut(self, n_words: int) -> "TextTask":
-        """With a pool and a test set of that size each; 0 leaves them whole."""
-        if not n_words:
-            return self
-        return TextTask(self.name, *(sample_words(x, n_words) for x in (self.pool, self.test)))
-
-    @property
-    def metrics(self) -> dict[str, Any]:
-        """F1 as it is usually reported: of whole entities, or of each field's words."""
-        return {"f1": token_f1 if self.fields else span_f1}
-
-    def tagger(self, *, pretrained: bool = True) -> Tagger:
-        return Tagger(
-            sorted({*self.pool.labels, *self.test.labels}),
-            encoder=self.encoder if pretrained else None,
-            fields=self.fields,
-            tokenizer="whitespace" if self.fields else "words",
-        )
-
-
-def text_task(name: str, seed: int = 0) -> TextTask:
-    """A corpus, divided.
-
-    WikiGold, AnEM and Cora have no test set, so the `seed` holds out 30 % of their documents. The
-    others keep theirs, and the seed draws 90 % of the pool's sentences. Universal NER's pool is its
-    "dev" part, and of CoNLL-2002's parts there is one random sample each.
-    """
-    one_of("corpus", name, TITLES)
-    if name in ("spanish", "dutch", "uner"):
-        pool, test = _given_parts(name)
-        return TextTask(name, pool[np.random.default_rng(seed).random(len(pool)) < 0.9], test)
-    loaders = {"wikigold": load_wikigold, "anem": load_anem, "cora": load_cora}
-    corpus = loaders[name]() if name in loaders else load_anem(merged=False)
-    documents = np.arange(len(corpus)) if name == "cora" else np.array(corpus.documents)
-    shuffled = np.random.default_rng(seed).permutation(np.unique(documents))
-    is_test = np.isin(documents, shuffled[: int(0.3 * len(shuffled))])
-    return TextTask(name, corpus[~is_test], corpus[is_test])
-
-
-@cache
-def _given_parts(name: str) -> tuple[Corpus, Corpus]:
-    if name == "uner":
-        return load_uner("dev"), load_uner("test")
-    train, test = (load_conll2002(name, split) for split in ("train", "test"))
-    return sample_words(train, POOL_WORDS), sample_words(test, TEST_WORDS)
-
-
-def sample_words(corpus: Corpus, n_words: int, seed: int = 0) -> Corpus:
-    """Random sentences of up to `n_words`, without their parts of speech, as in raw text."""
-    order = np.random.default_rng(seed).permutation(len(corpus))
-    totals = np.cumsum([len(corpus.tokens[i]) for i in order])
-    return Corpus(corpus.tokens, corpus.y)[np.sort(order[totals <= n_words])]
 
 
 def measure(
@@ -305,118 +204,3 @@ def figure(table: pd.DataFrame, tuned: pd.DataFrame) -> Figure:
         ax.set(xlim=(0, grid[-1]), ylim=(max(top - (15 if corpus == "cora" else 35), 0), top))
     drawn.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return drawn
-
-
-def measure_fine_tuning(corpus: str, seed: int, n_words: int) -> dict[str, Any]:
-    """F1 of the corpus's encoder, fine-tuned on random sentences of that many words. It is cached.
-
-    The recipe is the usual one, untuned: a linear layer on each word's first piece, AdamW at 5e-5
-    with warm-up and decay, and batches of 8 sentences for 8 epochs, but at least 150 steps. The
-    embeddings stay fixed, and decoding obeys the scheme.
-    """
-    f1 = cached_table(_fine_tuned, corpus, seed, n_words)["f1"].item()
-    return {"corpus": corpus, "seed": seed, "words_read": n_words, "f1": f1}
-
-
-def _fine_tuned(corpus: str, seed: int, n_words: int) -> pd.DataFrame:
-    task = text_task(corpus, seed)
-    train, test = sample_words(task.pool, n_words, seed), task.test
-    labels = sorted({*train.labels, *test.labels, *(f"B{x[1:]}" for x in train.labels if x != "O")})
-    values = [[labels.index(label) for label in row] for row in train.y]
-    scores = _fine_tuned_scores(task.encoder, train.tokens, values, test.tokens, len(labels), seed)
-    chain = Chain(labels, constraints=[BIO()])
-    return pd.DataFrame({"f1": [task.metrics["f1"](test.y, list(map(chain.decode, scores)))]})
-
-
-def _fine_tuned_scores(
-    encoder: str,
-    tokens: list[list[str]],
-    values: list[list[int]],
-    test: list[list[str]],
-    n_labels: int,
-    seed: int,
-) -> list[np.ndarray]:
-    import torch
-    import transformers
-
-    from alcore.text.transformer import best_device, quiet
-
-    torch.manual_seed(seed)
-    device, rng = best_device(), np.random.default_rng(seed)
-    with quiet():
-        tokenizer = transformers.AutoTokenizer.from_pretrained(encoder, add_prefix_space=True)
-        model = transformers.AutoModelForTokenClassification.from_pretrained(
-            encoder, num_labels=n_labels
-        ).to(device)
-    model.base_model.embeddings.requires_grad_(False)
-
-    def of_words(sentences: list[list[str]]) -> list[torch.Tensor]:
-        pieces = tokenizer(sentences, is_split_into_words=True, padding=True, return_tensors="pt")
-        logits = model(**pieces.to(device)).logits
-        firsts = [
-            list(map(pieces.word_ids(j).index, range(len(s)))) for j, s in enumerate(sentences)
-        ]
-        return [table[first] for table, first in zip(logits, firsts, strict=True)]
-
-    steps = max(150, len(tokens))
-    optimizer = torch.optim.AdamW(
-        [p for p in model.parameters() if p.requires_grad], lr=5e-5, fused=True
-    )
-    schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
-    order = np.concatenate(
-        [rng.permutation(len(tokens)) for _ in range(8 * steps // len(tokens) + 1)]
-    )
-    model.train()
-    for batch in order[: 8 * steps].reshape(steps, 8).tolist():
-        batch.sort(key=lambda i: len(tokens[i]))
-        n_words = sum(len(tokens[i]) for i in batch)
-        for part in batch[:5], batch[5:]:  # the short ones are not padded to the longest
-            gold = torch.tensor([k for i in part for k in values[i]], device=device)
-            logits = torch.cat(of_words([tokens[i] for i in part]))
-            (torch.nn.functional.cross_entropy(logits, gold, reduction="sum") / n_words).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        optimizer.zero_grad()
-    model.eval()
-    ranked = sorted(range(len(test)), key=lambda i: len(test[i]))
-    found: dict[int, torch.Tensor] = {}
-    with torch.no_grad():
-        for first in range(0, len(test), 32):
-            batch = ranked[first : first + 32]
-            found |= dict(zip(batch, of_words([test[i] for i in batch]), strict=True))
-    return [found[i].cpu().numpy() for i in range(len(test))]
-
-
-def draw_roles(seed: int, n_train: int, n_test: int, *, encoder: str | None) -> Draw:
-    """The `seed`'s split of one sample of Figure 3's sentences.
-
-    With an `encoder`, an argument also has three vectors: the mean of its words', its first
-    word's and its predicate's. Together they are about as long as its other features.
-    """
-    X, y, structure = _sampled_roles(n_train + n_test, encoder)
-    order = np.random.default_rng(seed).permutation(len(y))
-    pool, test = (
-        [[rows[i] for i in part] for rows in (X, y)] for part in np.split(order, [n_train])
-    )
-    return Draw("wsj", pool[0], pool[1], (test[0], test[1]), structure, 5)
-
-
-@lru_cache(maxsize=2)
-def _sampled_roles(size: int, encoder: str | None) -> tuple[list[Any], list[Any], Any]:
-    data = load_srl("wsj", min_arguments=6)
-    chosen = np.random.default_rng(0).permutation(len(data.y))[:size]
-    tables = encode(data.X[i].features for i in chosen)
-    if encoder is not None:
-        batch = TextEncoder(encoder).encode([data.text[i].words for i in chosen])
-        scale = np.sqrt(len(data.X[0].features[0]) / 3)
-        for j, i in enumerate(chosen):
-            words = batch.vectors(batch.variables(np.array([j])))
-            rows = [
-                np.concatenate([words[start:end].mean(axis=0), words[start], words[verb.position]])
-                for verb in data.text[i].predicates
-                for start, end, _ in verb.arguments
-            ]
-            tables[j] = sparse.hstack([tables[j], sparse.csr_array(scale * np.array(rows))], "csr")
-    X = [replace(data.X[i], features=table) for i, table in zip(chosen, tables, strict=True)]
-    return X, [data.y[i] for i in chosen], data.structure
