@@ -46,7 +46,8 @@ class ActiveLearner:
         unit: what a question is about: "instance", "span" or "variable". By default a `Tagger`
             asks about whole instances, and another learner about variables.
         k: with `unit="variable"`, a question is about up to this many variables of one instance.
-        cost: the prices of reading and answering, for the query "value_for_money".
+        cost: the prices of reading and answering, for "coverage" and "value_for_money". For text,
+            pass `Seconds`.
         path: the answer log. If it exists, the work carries on from it, also if the text is now cut
             otherwise, in another order, or among more. Without one, answers are kept in memory
             until `widget` is called.
